@@ -13,9 +13,9 @@ from pathlib import Path
 import numpy as np
 
 from wayfolk.city.city import load_feeds
-from wayfolk.city.service import Service
-from wayfolk.city.service_dates import ServiceDates
-from wayfolk.core.sections import Travel
+from wayfolk.city.transit.service import Service
+from wayfolk.city.transit.service_dates import ServiceDates
+from wayfolk.core.settings.sections import Travel
 from wayfolk.routing.transit.catchment import Walks
 from wayfolk.routing.transit.schedule import arrange
 from wayfolk.routing.transit.transfers import build_transfers

@@ -26,10 +26,10 @@ import cafein
 import numpy as np
 
 from wayfolk.city.city import City, load_city
-from wayfolk.city.kerbs import KerbFinder
+from wayfolk.city.streets.snapping import Snapper
 from wayfolk.core.arrays import least_within
 from wayfolk.core.geo import METRES_PER_DEGREE
-from wayfolk.core.sections import Travel
+from wayfolk.core.settings.sections import Travel
 from wayfolk.core.vocabulary import Mode
 from wayfolk.routing.itineraries import Queries
 from wayfolk.routing.router import BuiltInRouter
@@ -39,7 +39,7 @@ WALKING = {"walking_speed_kmph": TRAVEL.walk_kmh, "max_walking_time": TRAVEL.max
 REOPEN = """
 import sys, time, datetime, pathlib, numpy
 from wayfolk.city.city import load_city
-from wayfolk.core.sections import Travel
+from wayfolk.core.settings.sections import Travel
 from wayfolk.routing.itineraries import Queries
 from wayfolk.routing.router import BuiltInRouter
 started = time.perf_counter()
@@ -65,7 +65,7 @@ def timed(work: Callable[[], Any], repeats: int) -> tuple[Any, float]:
 def random_queries(city: City, count: int, mode: Mode) -> Queries:
     rng = np.random.default_rng(0)
     stops = city.timetable.stops.select("lon", "lat").to_numpy()
-    stops = stops[KerbFinder(city.streets, Mode.WALK).find(*stops.T, within_m=100).edge >= 0]
+    stops = stops[Snapper(city.streets, Mode.WALK).find(*stops.T, within_m=100).edge >= 0]
     ends = [
         rng.choice(stops, count) + rng.uniform(-280, 280, (count, 2)) / METRES_PER_DEGREE for _ in range(2)
     ]

@@ -19,9 +19,9 @@ import numpy as np
 import polars as pl
 
 from wayfolk.city.city import load_city
-from wayfolk.city.kerbs import KerbFinder
+from wayfolk.city.streets.snapping import Snapper
 from wayfolk.core.arrays import best_within
-from wayfolk.core.sections import Travel
+from wayfolk.core.settings.sections import Travel
 from wayfolk.core.vocabulary import Mode
 from wayfolk.routing.itineraries import Queries
 from wayfolk.routing.router import BuiltInRouter
@@ -70,8 +70,8 @@ def main() -> None:
     peer = cafein.TransportNetwork.from_gtfs(gtfs, osm_pbf=str(osm), **WALKING)
     calls = pl.read_csv(zipfile.ZipFile(gtfs).read("stop_times.txt"), infer_schema=False)
     stops = city.timetable.stops
-    kerbs = KerbFinder(city.streets, Mode.WALK).find(*stops.select("lon", "lat").to_numpy().T, within_m=300)
-    off_map = set(stops["stop_id"].filter(kerbs.edge < 0))
+    snaps = Snapper(city.streets, Mode.WALK).find(*stops.select("lon", "lat").to_numpy().T, within_m=300)
+    off_map = set(stops["stop_id"].filter(snaps.edge < 0))
     causes = Counter({"within 3 minutes": int(np.sum(np.abs(later_s) <= 180))})
     causes.update(f"Wayfolk is earlier, {'by a ride' if n else 'on foot'}" for n in rides[later_s < -180])
     for n in np.flatnonzero(later_s > 180).tolist():

@@ -15,9 +15,9 @@ from wayfolk.evaluation.diaries import run_diaries
 from wayfolk.evaluation.diversity import diversity
 from wayfolk.evaluation.markov import markov_days
 from wayfolk.evaluation.scores import score
-from wayfolk.people.aggregates import Aggregates, day_slots
-from wayfolk.people.fit import fit_profile
-from wayfolk.people.survey import Survey, read_survey
+from wayfolk.people.survey.aggregates import Aggregates, day_slots
+from wayfolk.people.survey.diaries import Survey, read_survey
+from wayfolk.people.survey.fit import fit_profile
 
 PEOPLE = 10_000
 SHOWN = ("mean_ks", "chain_jsd", "trips_per_day", "trip_length_ks", "modes_by_distance", "presence")

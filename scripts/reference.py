@@ -11,8 +11,8 @@ from typing import Any
 import surface
 from pydantic.fields import FieldInfo
 
-from wayfolk.core.changes import Change
-from wayfolk.core.settings import words_in
+from wayfolk.core.settings.base import words_in
+from wayfolk.core.settings.changes import Change
 
 PAGE = Path(__file__).parent.parent / "docs" / "reference.md"
 _HEAD = """# Reference

@@ -13,9 +13,9 @@ from pydantic.fields import FieldInfo
 
 import wayfolk
 from wayfolk.cli import app
-from wayfolk.core.changes import KINDS
-from wayfolk.core.model_settings import SUITES
-from wayfolk.core.settings import Settings
+from wayfolk.core.settings.base import Settings
+from wayfolk.core.settings.changes import KINDS
+from wayfolk.core.settings.models import SUITES
 from wayfolk.evaluation.comparison import Comparison, Standing
 from wayfolk.evaluation.evaluation import Evaluation
 from wayfolk.evaluation.intervals import Difference

@@ -12,7 +12,7 @@ from wayfolk.core.files import cache_folder
 from wayfolk.core.problems import Problems
 from wayfolk.core.progress import quiet
 from wayfolk.people.profile import load_profile
-from wayfolk.people.sources import populate
+from wayfolk.people.town import populate
 
 from support.feeds import feed_tables, street_of_stops, write_feed
 from support.routers import Asker
@@ -39,7 +39,7 @@ def small_memos():
     """Their size changes no result, and clearing a large one takes longer than most runs here."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("wayfolk.routing.streets.network._PATHS_KEPT", 2**17)
-        patch.setattr("wayfolk.city.kerbs._POINTS_KEPT", 2**16)
+        patch.setattr("wayfolk.city.streets.snapping._POINTS_KEPT", 2**16)
         yield
 
 

@@ -15,7 +15,7 @@ import surface
 
 import wayfolk
 from wayfolk.api.running import run
-from wayfolk.experiments.setting_up import _with_model
+from wayfolk.experiments.setup import _with_model
 
 from support.feeds import feed_tables, write_feed
 from support.inputs import TABLES
@@ -84,7 +84,7 @@ def reader(readers_files, private_cache, tmp_path, monkeypatch):
     if not cache.exists():
         cache.mkdir()
         (cache / "models").symlink_to(private_cache / "models")
-    monkeypatch.setattr("wayfolk.people.sources._CALIBRATION_PEOPLE", 100)
+    monkeypatch.setattr("wayfolk.people.town._CALIBRATION_PEOPLE", 100)
     monkeypatch.setattr("wayfolk.api.models.EmbeddedModel", lambda *_, **__: OpinionatedModel())
     monkeypatch.setattr("wayfolk.api.running.run", briefly)
     monkeypatch.setattr("mcp.server.MCPServer.run", lambda *_: None)

@@ -8,17 +8,17 @@ import pytest
 
 import wayfolk
 from wayfolk.city.city import load_city, load_feeds, load_map
-from wayfolk.city.service_dates import ServiceDates
+from wayfolk.city.transit.service_dates import ServiceDates
 from wayfolk.core.arrays import least_within, spread
 from wayfolk.core.clock import HOUR_S, MINUTE_S
-from wayfolk.core.sections import Travel
+from wayfolk.core.settings.sections import Travel
 from wayfolk.core.vocabulary import Mode
 from wayfolk.evaluation.diaries import run_diaries
 from wayfolk.evaluation.scores import score
-from wayfolk.people.aggregates import Aggregates
-from wayfolk.people.eqasim import read_eqasim
-from wayfolk.people.fit import fit_profile
-from wayfolk.people.survey import read_survey
+from wayfolk.people.sources.eqasim import read_eqasim
+from wayfolk.people.survey.aggregates import Aggregates
+from wayfolk.people.survey.diaries import read_survey
+from wayfolk.people.survey.fit import fit_profile
 from wayfolk.routing.itineraries import Queries
 from wayfolk.routing.router import BuiltInRouter
 

@@ -7,7 +7,8 @@ import pytest
 
 from wayfolk import open_run, run
 from wayfolk.core.errors import BudgetError, InputError, ModelError
-from wayfolk.llm import asker, endpoints
+from wayfolk.llm import asker
+from wayfolk.llm.served import endpoints
 from wayfolk.runs.run import DAILY_TABLES
 
 from support.agents import diner

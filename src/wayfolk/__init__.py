@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from wayfolk.api.reporting import compare
     from wayfolk.api.running import run
     from wayfolk.core.errors import WayfolkError
-    from wayfolk.core.study import Study
+    from wayfolk.core.settings.study import Study
     from wayfolk.llm.model import Model, NoAnswerError, Prompt, Reply
     from wayfolk.routing.itineraries import Router
     from wayfolk.runs.run import Run, open_run
@@ -38,7 +38,7 @@ _HOMES = {
     "Reply": "llm.model",
     "Router": "routing.itineraries",
     "Run": "runs.run",
-    "Study": "core.study",
+    "Study": "core.settings.study",
     "WayfolkError": "core.errors",
     "World": "simulation.world",
     "open_run": "runs.run",

@@ -4,13 +4,13 @@ import datetime as dt
 
 import pytest
 
-from wayfolk.city.changing import apply_changes
-from wayfolk.city.naming import routes_called, stop_called
+from wayfolk.city.scenario.apply import apply_changes
+from wayfolk.city.scenario.lookup import routes_called, stop_called
 from wayfolk.city.weather import MILD
-from wayfolk.core.changes import read_scenario
 from wayfolk.core.errors import InputError
 from wayfolk.core.problems import Problems
-from wayfolk.core.sections import Conditions
+from wayfolk.core.settings.changes import read_scenario
+from wayfolk.core.settings.sections import Conditions
 from wayfolk.simulation.vehicles import Fleet
 
 from support.feeds import TUESDAY, feed_tables

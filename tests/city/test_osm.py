@@ -7,9 +7,9 @@ import osmium
 import pytest
 
 from wayfolk.city.city import load_map
-from wayfolk.city.kerbs import KerbFinder
 from wayfolk.city.osm import objects, reader
 from wayfolk.city.osm.street_tags import parse_speed_kmh
+from wayfolk.city.streets.snapping import Snapper
 from wayfolk.core.clock import hhmm
 from wayfolk.core.errors import InputError
 from wayfolk.core.vocabulary import Activity, Mode
@@ -70,8 +70,8 @@ def test_way_is_split_where_the_extract_lacks_a_node(sketch, load):
 )
 def test_points_join_only_streets_that_can_be_entered_and_left(sketch, load, trap, tags, mode):
     sketch.street(*trap, **tags)
-    kerb = KerbFinder(load().streets, mode).find(*np.array([lon_lat(510, 190)]).T)
-    assert kerb.gap_m == pytest.approx(190, abs=1)
+    snap = Snapper(load().streets, mode).find(*np.array([lon_lat(510, 190)]).T)
+    assert snap.gap_m == pytest.approx(190, abs=1)
 
 
 @pytest.mark.parametrize(

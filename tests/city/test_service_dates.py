@@ -3,7 +3,7 @@ import datetime as dt
 import pytest
 
 from wayfolk.city.city import load_feeds
-from wayfolk.city.service_dates import ServiceDates
+from wayfolk.city.transit.service_dates import ServiceDates
 from wayfolk.core.errors import InputError
 from wayfolk.core.problems import Problems
 

@@ -4,9 +4,9 @@ import numpy as np
 import polars as pl
 import pytest
 
+from wayfolk.core.cache import cached
 from wayfolk.core.errors import InputError
 from wayfolk.core.files import replacing
-from wayfolk.core.store import cached
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import pytest
 
 from wayfolk import Study
 from wayfolk.core.errors import InputError
-from wayfolk.core.study_file import study_text
+from wayfolk.core.settings.study_file import study_text
 
 FILES = 'osm = "map.pbf"\ngtfs = "feed.zip"\n'
 

@@ -12,7 +12,7 @@ from wayfolk.evaluation.diaries import read_activitysim, run_diaries
 from wayfolk.evaluation.diversity import diversity
 from wayfolk.evaluation.evaluation import HEADLINES, Days, Reference
 from wayfolk.evaluation.references import observe
-from wayfolk.people.aggregates import day_slots
+from wayfolk.people.survey.aggregates import day_slots
 
 from support.models import OpinionatedModel
 from support.surveys import survey_rows, write_survey

@@ -13,9 +13,9 @@ from wayfolk.evaluation import quality
 from wayfolk.evaluation.diversity import diversity, dtw_distances, separation, silhouette
 from wayfolk.evaluation.markov import markov_days
 from wayfolk.evaluation.scores import js_divergence, ks_statistic, noise_floor, score
-from wayfolk.evaluation.spatial import BANDWIDTH_M, Sightings, score_places
-from wayfolk.people.aggregates import Aggregates, Category, Curve, day_slots
-from wayfolk.people.survey import Survey
+from wayfolk.evaluation.spatial import BANDWIDTH_M, Presence, score_places
+from wayfolk.people.survey.aggregates import Aggregates, Category, Curve, day_slots
+from wayfolk.people.survey.diaries import Survey
 
 from support.maps import lon_lat
 
@@ -87,15 +87,15 @@ def test_floor_is_scaled_to_the_sample_sizes():
 
 
 def test_kernel_density_js_is_that_of_two_gaussians():
-    def sightings(east_m):
+    def presence(east_m):
         # Two points of no weight keep the whole of both kernels in view.
         spots = [lon_lat(east_m, 50), lon_lat(-2000, -2000), lon_lat(3000, 2000)]
         table = pl.DataFrame(spots, ["lon", "lat"], orient="row")
-        return Sightings(table.with_columns(weight=pl.Series([1.0, 0, 0]), start_s=8 * 3600, end_s=9 * 3600))
+        return Presence(table.with_columns(weight=pl.Series([1.0, 0, 0]), start_s=8 * 3600, end_s=9 * 3600))
 
     x = np.linspace(-3000, 3000, 2000)
     expected = jensenshannon(*(stats.norm.pdf(x, mean, BANDWIDTH_M) for mean in (50, 950))) ** 2
-    scores = score_places(sightings(50), sightings(950))
+    scores = score_places(presence(50), presence(950))
     assert (scores["spatial_js"], scores["spatial_js/morning"]) == pytest.approx(
         (expected, expected), rel=0.05
     )

@@ -117,7 +117,7 @@ def test_trial_is_not_charged_for_the_memory_of_those_before_it(experiment, monk
         run(*arguments, **options)
         gc.collect()  # It is now among the oldest objects, which Python seldom looks at.
 
-    monkeypatch.setattr("wayfolk.experiments.rounds.run", untidy_run)
+    monkeypatch.setattr("wayfolk.experiments.runner.run", untidy_run)
     with serving(StandIn()) as url:
         experiment("models", "--model", "m", "--base-url", url, "--people", 1, "--days", 1, "--seeds", 1)
     assert met == [0, 0, 0]

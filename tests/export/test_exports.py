@@ -11,7 +11,7 @@ import shapely
 
 from wayfolk import run
 from wayfolk.core.clock import read_clock_s
-from wayfolk.people.survey import read_survey
+from wayfolk.people.survey.diaries import read_survey
 
 from support.hostile import FORMULA, SCRIPT, hostile_settings
 

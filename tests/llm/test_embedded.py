@@ -7,9 +7,9 @@ import pytest
 from wayfolk import Prompt
 from wayfolk.core.errors import ModelError
 from wayfolk.core.progress import quiet
-from wayfolk.llm.embedded import EmbeddedModel
+from wayfolk.llm.embedded.model import EmbeddedModel
+from wayfolk.llm.embedded.weights import find_weights
 from wayfolk.llm.forms import record
-from wayfolk.llm.weights import find_weights
 
 CAPITAL = Prompt("Answer briefly.", "What is the capital of France?", "The capital of France is")
 

@@ -7,10 +7,10 @@ import pytest
 
 from wayfolk import NoAnswerError, Prompt
 from wayfolk.core.errors import BudgetError, ModelError
-from wayfolk.core.model_settings import Asking
-from wayfolk.llm import endpoints
+from wayfolk.core.settings.models import Asking
 from wayfolk.llm.forms import record
-from wayfolk.llm.served import ServedModel
+from wayfolk.llm.served import endpoints
+from wayfolk.llm.served.model import ServedModel
 
 from support.asking import asking
 from support.servers import StandIn, serving

@@ -4,8 +4,8 @@ import pytest
 
 from wayfolk.core.errors import InputError
 from wayfolk.core.progress import quiet
-from wayfolk.llm import hub
-from wayfolk.llm.weights import CHECKPOINT_FILES, find_weights
+from wayfolk.llm.embedded import hub
+from wayfolk.llm.embedded.weights import CHECKPOINT_FILES, find_weights
 
 QUANTISED = ["m-Q8_0.gguf", "m-q4_k_m-00002-of-00002.gguf", "m-q4_k_m-00001-of-00002.gguf", "mmproj-F16.gguf"]
 

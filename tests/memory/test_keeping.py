@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from wayfolk.core import keyed
-from wayfolk.core.sections import Learning
+from wayfolk.core.settings.sections import Learning
 from wayfolk.memory.bank import Memory, consolidate
 from wayfolk.memory.experience import Experience, leave_earlier
 from wayfolk.minds.reflection import find_patterns, names_the_unmet

@@ -5,7 +5,7 @@ import pytest
 
 from wayfolk import run
 from wayfolk.core.errors import InputError
-from wayfolk.core.model_settings import Knowing
+from wayfolk.core.settings.models import KnowledgeSettings
 from wayfolk.llm.embedding import Embedder
 from wayfolk.minds.knowledge.base import THEMES, Knowledge
 from wayfolk.minds.knowledge.sources import gather, starter
@@ -18,7 +18,7 @@ from support.servers import StandIn, serving
 @pytest.fixture(scope="module")
 def entries(populated):
     town = populated(people=5)
-    return lambda **settings: gather(Knowing(**settings), town, load_profile("montpellier"))
+    return lambda **settings: gather(KnowledgeSettings(**settings), town, load_profile("montpellier"))
 
 
 def test_starter_set_covers_every_theme_and_holds_no_figure():

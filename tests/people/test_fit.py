@@ -6,9 +6,9 @@ import pytest
 from wayfolk import run
 from wayfolk.core.errors import InputError
 from wayfolk.evaluation.references import with_observed
-from wayfolk.people.fit import fit_profile
 from wayfolk.people.profile import load_profile
-from wayfolk.people.survey import read_survey
+from wayfolk.people.survey.diaries import read_survey
+from wayfolk.people.survey.fit import fit_profile
 
 from support.real import SURVEYS, needs_real_data
 from support.surveys import survey_rows, write_survey

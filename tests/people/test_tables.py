@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 
 from wayfolk.core import keyed
-from wayfolk.people.tables import Quantiles, Shares
+from wayfolk.people.distributions import Quantiles, Shares
 
 LABELS = ["bus", "car", "ferry", "tram"]
 

@@ -5,8 +5,8 @@ import polars as pl
 import pytest
 
 from wayfolk.core import keyed
-from wayfolk.core.sections import Noise
-from wayfolk.planning.choices import Choices, Decision, Offers, by_prior
+from wayfolk.core.settings.sections import Noise
+from wayfolk.planning.choices import ChoiceSet, Decision, Offers, by_prior
 
 PEOPLE = 20_000
 SHARES = {"car": 0.6, "bus": 0.3, "walk": 0.1}
@@ -20,7 +20,7 @@ def choose(names, day=1):
     )
     who = np.arange(PEOPLE)
     offers = Offers.of(choice, identity, prior, np.zeros_like(choice))
-    choices = Choices(
+    choices = ChoiceSet(
         Decision.MODE, dt.date(2024, 3, day), who, keyed.key(who), labels[:PEOPLE], offers, labels
     )
     return labels.gather(by_prior(Noise())(choices).offer)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from wayfolk.city.hours import OpenHours
+from wayfolk.city.land_use.hours import OpenHours
 from wayfolk.core.clock import hhmm, read_clock_s
 from wayfolk.core.vocabulary import Activity, Mode
 from wayfolk.planning.days import Days

@@ -8,8 +8,8 @@ from playwright.sync_api import sync_playwright
 
 from wayfolk import compare, run
 from wayfolk.core.progress import quiet
-from wayfolk.experiments.conducting import conduct
-from wayfolk.experiments.setting_up import Wishes, set_up
+from wayfolk.experiments.runner import run_experiment
+from wayfolk.experiments.setup import Request, set_up
 
 from support.hostile import SCRIPT, hostile_settings
 from support.models import OpinionatedModel
@@ -32,10 +32,10 @@ def pages(town_study, tmp_path_factory):
         town_study(**settings, changes=changes, report=True), folder / "other", model=OpinionatedModel()
     )
     compare(base, other, out=folder / "comparison.html")
-    wishes = Wishes([f"bus {SCRIPT}"], people=1, days=2)
+    request = Request([f"bus {SCRIPT}"], people=1, days=2)
     with serving(StandIn()) as url:
         study = town_study(base_url=url, model="m")
-        conduct(set_up("models", study, wishes, folder / "models", threads=1, progress=quiet), 2)
+        run_experiment(set_up("models", study, request, folder / "models", threads=1, progress=quiet), 2)
     reports = {"run": other.folder / "report.html", "experiment": folder / "models" / "report.html"}
     return reports | {"comparison": folder / "comparison.html"}
 

@@ -230,7 +230,7 @@ def test_change_that_otp_cannot_see_is_refused_before_anything_is_asked(
 def test_run_lives_otps_itineraries_and_carries_on_after_an_outage(
     town, town_files, town_study, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr("wayfolk.people.sources._CALIBRATION_PEOPLE", 40)
+    monkeypatch.setattr("wayfolk.people.town._CALIBRATION_PEOPLE", 40)
 
     turns = itertools.count(1)
 

@@ -3,7 +3,7 @@ import datetime as dt
 import numpy as np
 import pytest
 
-from wayfolk.core.sections import Travel
+from wayfolk.core.settings.sections import Travel
 from wayfolk.core.vocabulary import Mode
 from wayfolk.routing.itineraries import Queries
 from wayfolk.routing.router import BuiltInRouter

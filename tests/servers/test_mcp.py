@@ -12,7 +12,7 @@ import pytest
 from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
-from wayfolk.core.study_file import study_text
+from wayfolk.core.settings.study_file import study_text
 
 from support.real import CITIES
 from support.tools import call_every_tool

@@ -13,7 +13,7 @@ from wayfolk.core.errors import ModelError
 from wayfolk.core.kernel import kernel
 from wayfolk.core.progress import quiet
 from wayfolk.llm import embedding
-from wayfolk.llm.weights import find_weights
+from wayfolk.llm.embedded.weights import find_weights
 
 from support.models import OpinionatedModel
 from support.permissions import as_a_plain_user, read_only

@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 
 from wayfolk import NoAnswerError, Prompt
 from wayfolk.city.gtfs.merge import read_timetable
+from wayfolk.city.land_use.places import build_places
 from wayfolk.city.osm.reader import read_osm
-from wayfolk.city.places import build_places
-from wayfolk.city.service_dates import ServiceDates
-from wayfolk.city.streets import build_streets
+from wayfolk.city.streets.graph import build_streets
+from wayfolk.city.transit.service_dates import ServiceDates
 from wayfolk.core.errors import InputError
 from wayfolk.core.problems import Problems
 from wayfolk.llm.chat import read_reply

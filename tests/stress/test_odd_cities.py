@@ -18,7 +18,7 @@ FRIDAY = "2024-03-08"
 
 @pytest.fixture(autouse=True)
 def quick_calibration(monkeypatch, private_cache, tmp_path):
-    monkeypatch.setattr("wayfolk.people.sources._CALIBRATION_PEOPLE", 100)
+    monkeypatch.setattr("wayfolk.people.town._CALIBRATION_PEOPLE", 100)
     monkeypatch.setenv("WAYFOLK_CACHE", str(private_cache / "odd"))
     monkeypatch.chdir(tmp_path)
 

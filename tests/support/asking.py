@@ -3,10 +3,10 @@
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from wayfolk.core.model_settings import Budget
+from wayfolk.core.settings.models import Budget
 from wayfolk.llm.asker import Asker
+from wayfolk.llm.budget import Meter
 from wayfolk.llm.journal import Journal
-from wayfolk.llm.meter import Meter
 
 
 @contextmanager

@@ -11,22 +11,22 @@ from typing import NamedTuple
 import numpy as np
 
 from wayfolk import Study
-from wayfolk.city.own_places import with_own_places
+from wayfolk.city.land_use.own_places import with_own_places
+from wayfolk.city.land_use.zones import apply_zones
 from wayfolk.city.weather import open_climate
-from wayfolk.city.zones import apply_zones
-from wayfolk.core.changes import read_scenario
-from wayfolk.core.model_settings import Knowing
 from wayfolk.core.problems import Problems
-from wayfolk.core.sections import Learning
+from wayfolk.core.settings.changes import read_scenario
+from wayfolk.core.settings.models import KnowledgeSettings
+from wayfolk.core.settings.sections import Learning
 from wayfolk.evaluation.diaries import read_activitysim
-from wayfolk.evaluation.spatial import Sightings
-from wayfolk.experiments.setting_up import _with_model
+from wayfolk.evaluation.spatial import Presence
+from wayfolk.experiments.setup import _with_model
 from wayfolk.minds.knowledge.posts import of_posts
 from wayfolk.minds.knowledge.sources import gather
 from wayfolk.minds.prompting import read_templates
 from wayfolk.minds.remembering import Rememberer
-from wayfolk.people.personas import read_personas
-from wayfolk.people.survey import read_survey
+from wayfolk.people.sources.personas import read_personas
+from wayfolk.people.survey.diaries import read_survey
 from wayfolk.routing.query_files import read_questions
 
 DAY = dt.date(2025, 6, 17)
@@ -115,12 +115,12 @@ TABLES = {
     "memories.csv": Sample("person_id,text\n1,I hate the café's queue.\n,Mondays are slow.\n", memories),
     "knowledge.csv": Sample(
         "question,answer,theme\nWhen do cafés shut?,At six.,time\nWhere to park?,By the quay.,places\n",
-        lambda path, town: gather(Knowing(file=path, general=False, local=False), None, None),
+        lambda path, town: gather(KnowledgeSettings(file=path, general=False, local=False), None, None),
     ),
     "posts.csv": Sample("lon,lat,hour,text\n" + "-32.949,41.034,12.5,Lovely crêpes\n" * 12, posts),
     "points.csv": Sample(
         "lon,lat,hour,count\n-32.95,41.03,8,12.5\n-32.94,41.04,17,30\n",
-        lambda path, town: Sightings.read(path).table.rows(),
+        lambda path, town: Presence.read(path).table.rows(),
     ),
     "queries.csv": Sample(
         "id,from_lon,from_lat,to_lon,to_lat,depart,mode\n"

@@ -7,7 +7,7 @@ from wayfolk import run
 from wayfolk.api.teaching import build_data
 from wayfolk.core.errors import InputError
 from wayfolk.core.progress import quiet
-from wayfolk.people.survey import read_survey
+from wayfolk.people.survey.diaries import read_survey
 from wayfolk.tools.server import TOOLS
 from wayfolk.training.examples import DATA_SETS, read_examples
 from wayfolk.training.outlines import diaries_in, in_words

@@ -12,10 +12,10 @@ import transformers
 from wayfolk import Prompt
 from wayfolk.core.errors import InputError
 from wayfolk.core.progress import quiet
-from wayfolk.llm.embedded import EmbeddedModel
+from wayfolk.llm.embedded.model import EmbeddedModel
 from wayfolk.training.base import fetch_base
 from wayfolk.training.examples import DATA_SETS, Example, write_data_set
-from wayfolk.training.lora import Pupil
+from wayfolk.training.lora import LoraModel
 from wayfolk.training.record import Training
 from wayfolk.training.steps import Step, encode
 from wayfolk.training.tuning import tune
@@ -125,17 +125,17 @@ def test_whether_a_plan_goes_on_weighs_most(smollm):
 
 
 def test_reading_the_shared_start_once_gives_the_same_gradient(tiny):
-    pupil = Pupil(tiny, threads=1, seed=0)
-    pupil.is_mixed = False
+    lora = LoraModel(tiny, threads=1, seed=0)
+    lora.is_mixed = False
     days = [
-        encode(example((said, ""), user=user), pupil.tokenizer) for user, said in [("A", "x y"), ("B c", "z")]
+        encode(example((said, ""), user=user), lora.tokenizer) for user, said in [("A", "x y"), ("B c", "z")]
     ]
-    pupil.learn(Step.of(days), 0.1)
+    lora.learn(Step.of(days), 0.1)
 
     def gradient(step):
-        pupil.model.zero_grad()
-        loss = pupil.loss(step)
-        return loss, torch.cat([it.grad.flatten() for it in pupil.model.parameters() if it.requires_grad])
+        lora.model.zero_grad()
+        loss = lora.loss(step)
+        return loss, torch.cat([it.grad.flatten() for it in lora.model.parameters() if it.requires_grad])
 
     assert len(Step.of(days).shared) > 5
     torch.testing.assert_close(gradient(Step.of(days)), gradient(Step(days[0].ids[:0], days)))

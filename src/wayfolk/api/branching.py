@@ -9,7 +9,7 @@ from pathlib import Path
 from wayfolk.core.clock import dates_from
 from wayfolk.core.errors import InputError
 from wayfolk.core.files import replacing
-from wayfolk.core.study import Study
+from wayfolk.core.settings.study import Study
 from wayfolk.llm.journal import JOURNAL_FILE, Journal
 from wayfolk.runs.folders import differences
 from wayfolk.runs.manifest import Branch, Manifest
@@ -49,7 +49,7 @@ def as_branch(study: Study, trunk: Run, out: Path) -> Study:
     return whole
 
 
-def graft(trunk: Run, wanted: Manifest, out: Path) -> None:
+def copy_days(trunk: Run, wanted: Manifest, out: Path) -> None:
     """Start a folder with the trunk's days. Files are never changed in place, so the two can share them."""
     if Manifest.path_in(out).exists():
         return

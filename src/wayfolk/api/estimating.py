@@ -9,18 +9,18 @@ import numpy as np
 from wayfolk.api.models import open_agents, open_model, shared_cache, slots_at
 from wayfolk.api.wiring import wire
 from wayfolk.core.arrays import Floats
-from wayfolk.core.model_settings import Budget
 from wayfolk.core.progress import Progress
-from wayfolk.core.study import Study
+from wayfolk.core.settings.models import Budget
+from wayfolk.core.settings.study import Study
 from wayfolk.core.table import read_text
 from wayfolk.llm.asker import Asker
+from wayfolk.llm.budget import Meter
+from wayfolk.llm.dry_run import DryRunModel
 from wayfolk.llm.journal import Journal
-from wayfolk.llm.meter import Meter
 from wayfolk.llm.speed import Speed, fit_speed
-from wayfolk.llm.tally import Tally
 from wayfolk.minds.minds import Minds
 from wayfolk.minds.prompting import Prompter, read_templates
-from wayfolk.people.personas import personas_path
+from wayfolk.people.sources.personas import personas_path
 
 _THINKERS, _CROWD, _DAYS = 30, 1000, 2
 _ASSUMED_EMBEDDED, _ASSUMED_SERVED = Speed(0.1, 1 / 25, 1 / 13), Speed(0.3, 1 / 2000, 1 / 50)
@@ -48,7 +48,7 @@ def estimate(study: Study, *, threads: int, progress: Progress) -> dict[str, Any
         journal = stack.enter_context(closing(Journal(Path(":memory:"))))
         cache = stack.enter_context(closing(shared_cache(is_read_only=True)))
         asker = Asker(
-            Tally(name, keeps_start=not study.base_url),
+            DryRunModel(name, keeps_start=not study.base_url),
             journal=journal,
             cache=cache if study.asking.cache else None,
             meter=Meter(Budget()),

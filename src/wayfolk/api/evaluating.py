@@ -10,20 +10,20 @@ import polars as pl
 from wayfolk.api.models import open_asker, open_model, slots_at
 from wayfolk.api.running import run as simulate
 from wayfolk.core.errors import InputError, suggest
-from wayfolk.core.model_settings import Asking, Budget, addresses
 from wayfolk.core.progress import Progress, quiet
+from wayfolk.core.settings.models import Asking, Budget, addresses
 from wayfolk.core.threads import available_cores
 from wayfolk.evaluation.adaptation import measures_by_day
 from wayfolk.evaluation.diaries import read_activitysim
 from wayfolk.evaluation.evaluation import Days, Evaluation, Reference, measure_diversity, measure_quality
 from wayfolk.evaluation.references import observe
-from wayfolk.evaluation.spatial import Sightings, overlaps
-from wayfolk.llm.meter import Meter
+from wayfolk.evaluation.spatial import Presence, overlaps
+from wayfolk.llm.budget import Meter
 from wayfolk.llm.model import Model
-from wayfolk.people.aggregates import Aggregates
 from wayfolk.people.classes import DAY_TYPES, DayType
 from wayfolk.people.profile import load_profile
-from wayfolk.people.survey import read_survey
+from wayfolk.people.survey.aggregates import Aggregates
+from wayfolk.people.survey.diaries import read_survey
 from wayfolk.runs.manifest import Manifest
 from wayfolk.runs.run import IN_PANEL, Run, open_run
 
@@ -64,14 +64,14 @@ def evaluate(
         days = days.only(pl.col("day_type") == kind)
         return Days(
             days.diaries,
-            days.sightings.only((pl.col("activity") != "home") | (not away_from_home)),
+            days.presence.only((pl.col("activity") != "home") | (not away_from_home)),
             days.reasoning,
         )
 
     subject = scored(subject)
     profile = profile or (run.manifest.study["profile"] if run else None)
     reference, name = _read_reference(survey, points, profile, kind, notes)
-    is_nearby = bool((theirs := reference.sightings) and overlaps(reference.our_sightings(subject), theirs))
+    is_nearby = bool((theirs := reference.presence) and overlaps(reference.our_presence(subject), theirs))
     if points and not is_nearby:
         raise InputError(
             f"Nobody in {_name(days)} is where {points} has observations. Give points of the same city, "
@@ -136,24 +136,24 @@ def _read_days(days: Run | Path | str) -> tuple[Days, Run | None, list[str]]:
 def _read_reference(
     survey: Path | str | None, points: Path | str | None, profile: str | None, kind: DayType, notes: list[str]
 ) -> tuple[Reference, str]:
-    sightings, names = (Sightings.read(Path(points)), [str(points)]) if points else (None, [])
+    presence, names = (Presence.read(Path(points)), [str(points)]) if points else (None, [])
     if survey:
         diaries = read_survey(Path(survey)).only(pl.col("day_type") == kind)
         if diaries.trips.is_empty():
             raise InputError(f"{survey} has no trips on a {kind}. Give another --day-type or another survey.")
         notes.append("The Markov chain was fitted to this very survey, which favours it.")
-        return Reference(observe(diaries), diaries, sightings), " and ".join([str(survey), *names])
+        return Reference(observe(diaries), diaries, presence), " and ".join([str(survey), *names])
     if profile and (observed := load_profile(profile).observed.get(kind)):
         notes.append("A profile's aggregates show whether days keep to it. Only other data can validate it.")
-        return Reference(observed, None, sightings), " and ".join([f"the profile {profile}", *names])
-    if not sightings:
+        return Reference(observed, None, presence), " and ".join([f"the profile {profile}", *names])
+    if not presence:
         lack = (
             f"The profile {profile} has no observed {kind}"
             if profile
             else "There is nothing to score against"
         )
         raise InputError(f"{lack}. Give --survey, --points or --profile.")
-    return Reference(points=sightings), names[0]
+    return Reference(points=presence), names[0]
 
 
 def _by_rules(run: Run, notes: list[str], progress: Progress) -> Days | None:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from wayfolk.api.wiring import wire, wire_again
 from wayfolk.core.progress import Progress
-from wayfolk.core.study import Study
+from wayfolk.core.settings.study import Study
 from wayfolk.core.threads import available_cores
 from wayfolk.minds.minds import Minds
 from wayfolk.minds.remembering import read_banks

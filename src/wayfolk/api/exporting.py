@@ -8,7 +8,7 @@ import polars as pl
 from wayfolk.api.wiring import wire, wire_again
 from wayfolk.core.errors import InputError, suggest
 from wayfolk.core.progress import Progress, quiet
-from wayfolk.core.study import Study
+from wayfolk.core.settings.study import Study
 from wayfolk.core.threads import available_cores
 from wayfolk.export import gama, geo
 from wayfolk.export.matsim import write_matsim

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 
 from wayfolk.core.errors import InputError, ModelError
 from wayfolk.core.files import cache_folder
-from wayfolk.core.model_settings import Asking
 from wayfolk.core.progress import Progress
+from wayfolk.core.settings.models import Asking
 from wayfolk.llm.asker import Asker
-from wayfolk.llm.embedded import LONG_CONTEXT, SHORT_CONTEXT, EmbeddedModel
+from wayfolk.llm.budget import Meter
+from wayfolk.llm.embedded.model import LONG_CONTEXT, SHORT_CONTEXT, EmbeddedModel
 from wayfolk.llm.journal import JOURNAL_FILE, Journal
-from wayfolk.llm.meter import Meter
 from wayfolk.llm.model import Model, Prompt, Reply
 from wayfolk.minds.minds import Minds
 from wayfolk.runs.run import Run
@@ -52,7 +52,7 @@ def open_model(
         with closing(EmbeddedModel(name, threads=threads, context_tokens=context, progress=progress)) as it:
             yield it
         return
-    from wayfolk.llm.served import ServedModel
+    from wayfolk.llm.served.model import ServedModel
 
     with closing(ServedModel(name, base_url, asking)) as model:
         yield model

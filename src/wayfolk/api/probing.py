@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from wayfolk.api.models import open_model, slots_at
-from wayfolk.core.model_settings import Asking, Budget
 from wayfolk.core.progress import Progress
+from wayfolk.core.settings.models import Asking, Budget
 from wayfolk.core.threads import available_cores
 from wayfolk.evaluation.probe import DIRECTIONS, can_choose_a_tool, can_fill_in_a_form, try_situations
 from wayfolk.llm.asker import Asker
+from wayfolk.llm.budget import Meter
 from wayfolk.llm.journal import Journal
-from wayfolk.llm.meter import Meter
-from wayfolk.llm.served import ServedModel
+from wayfolk.llm.served.model import ServedModel
 from wayfolk.llm.speed import fit_speed
 from wayfolk.minds.prompting import Prompter, read_templates
 

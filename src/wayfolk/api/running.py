@@ -9,7 +9,7 @@ from pathlib import Path
 
 import polars as pl
 
-from wayfolk.api.branching import as_branch, graft
+from wayfolk.api.branching import as_branch, copy_days
 from wayfolk.api.models import Replayed, open_agents, open_asker, open_model, slots_at
 from wayfolk.api.reporting import write_report
 from wayfolk.api.wiring import Parts, wire
@@ -17,20 +17,19 @@ from wayfolk.city.city import City
 from wayfolk.city.weather import Climate
 from wayfolk.core.errors import InputError
 from wayfolk.core.problems import added_up
-from wayfolk.core.progress import Progress, quiet
-from wayfolk.core.stopwatch import Stopwatch
-from wayfolk.core.study import Study
+from wayfolk.core.progress import Progress, Stopwatch, quiet
+from wayfolk.core.settings.study import Study
 from wayfolk.core.threads import available_cores
 from wayfolk.core.vocabulary import Mode
-from wayfolk.llm.asker import Oracle
+from wayfolk.llm.asker import BaseAsker
+from wayfolk.llm.budget import Meter
 from wayfolk.llm.journal import JOURNAL_FILE, Journal, Usage
-from wayfolk.llm.meter import Meter
 from wayfolk.llm.model import Model
 from wayfolk.memory.chroma import open_chroma
 from wayfolk.minds.knowledge.base import Entry
 from wayfolk.minds.minds import Minds
 from wayfolk.minds.prompting import Prompter, Template, read_templates
-from wayfolk.people.sources import Town
+from wayfolk.people.town import Town
 from wayfolk.planning.planner import Planner
 from wayfolk.planning.tours import SEGMENTS
 from wayfolk.routing.itineraries import Router
@@ -95,7 +94,7 @@ def run(
         wanted = parts.manifest()
         wanted.versions |= {"model": model.name} if model and study.needs_model else {}
         if trunk:
-            graft(trunk, wanted, out)
+            copy_days(trunk, wanted, out)
         writer = stack.enter_context(open_writer(out, wanted))
         journal = stack.enter_context(_journal_of(writer))
         meter.carry(journal.usage())
@@ -140,7 +139,7 @@ def _bench_for(
     climate: Climate,
     knowledge: list[Entry],
     templates: dict[str, Template],
-    relay: Oracle | None,
+    remote: BaseAsker | None,
 ) -> Bench:
     """This runs on a worker."""
     return Bench(
@@ -149,7 +148,7 @@ def _bench_for(
             study,
             town,
             climate,
-            Prompter(relay, templates, seed=study.seed) if relay else None,
+            Prompter(remote, templates, seed=study.seed) if remote else None,
             quiet,
             knowledge,
         ),

@@ -7,9 +7,9 @@ from typing import Any
 from wayfolk.api.running import run
 from wayfolk.core.clock import dates_from
 from wayfolk.core.errors import needs_extra
-from wayfolk.core.study import Study
+from wayfolk.core.settings.study import Study
 from wayfolk.export.gama import count_dates
-from wayfolk.people.sources import Town
+from wayfolk.people.town import Town
 from wayfolk.runs.manifest import Manifest
 from wayfolk.runs.run import Run
 

@@ -13,16 +13,16 @@ from wayfolk.api.wiring import hashes_of_inputs, wire
 from wayfolk.core.errors import InputError
 from wayfolk.core.files import replacing, sha256_of
 from wayfolk.core.progress import Progress
-from wayfolk.core.study import Study
+from wayfolk.core.settings.study import Study
 from wayfolk.evaluation.diaries import run_diaries
 from wayfolk.minds.facts import Facts
 from wayfolk.minds.knowledge.base import Entry
 from wayfolk.minds.minds import Minds
 from wayfolk.minds.prompting import read_templates
-from wayfolk.minds.session import Clerk
-from wayfolk.minds.toolbox import open_toolbox
+from wayfolk.minds.session import AgentEnvironment
+from wayfolk.minds.toolbox import connect_tools
 from wayfolk.people.classes import day_type
-from wayfolk.people.survey import Survey, read_survey
+from wayfolk.people.survey.diaries import Survey, read_survey
 from wayfolk.runs.folders import differences
 from wayfolk.runs.run import Run, open_run
 from wayfolk.tools.snapshot import Snapshot
@@ -78,7 +78,7 @@ def build_data(
 
 
 def _data_sets(
-    clerk: Clerk,
+    environment: AgentEnvironment,
     mornings: list[Snapshot],
     knowledge: list[Entry],
     diaries: Survey,
@@ -87,17 +87,23 @@ def _data_sets(
     progress: Progress,
 ) -> tuple[list[list[Example]], dict[str, int]]:
     """Half of the acted mornings are demonstrations. The rest practise the tools, in no order."""
-    kinds, seed = sorted({day_type(morning.date) for morning in mornings}), clerk.study.seed % _OTHER_SEEDS
+    kinds, seed = (
+        sorted({day_type(morning.date) for morning in mornings}),
+        environment.study.seed % _OTHER_SEEDS,
+    )
     if (diaries := diaries.only(pl.col("day_type").is_in(kinds))).trips.is_empty():
         raise InputError(f"The survey has no trips on a {' or '.join(kinds)}. Move the study's dates.")
-    tools = clerk.open(mornings[0], 0).prompt.tools
+    tools = environment.open(mornings[0], 0).prompt.tools
     taught, acted = [example for it in teachers for example in lessons_of(it, tools)], list[Example]()
-    for example in demonstrations(clerk, mornings, diaries, count, seed):
+    for example in demonstrations(environment, mornings, diaries, count, seed):
         progress("Acting out mornings", len(acted), count)
         acted.append(example)
     progress("Acting out mornings", count, count)
 
-    practice = [*acted[len(acted) // 2 :], *drills(clerk, mornings[0], count // _MORNINGS_A_DRILL, seed)]
+    practice = [
+        *acted[len(acted) // 2 :],
+        *drills(environment, mornings[0], count // _MORNINGS_A_DRILL, seed),
+    ]
     random.Random(seed).shuffle(practice)
     sets = [
         instructions(knowledge, diaries, _OUTLINES_A_MORNING * count, seed),
@@ -123,7 +129,7 @@ def _unseen(study: Study) -> Study:
 @contextmanager
 def _town(
     study: Study, threads: int, progress: Progress
-) -> Iterator[tuple[Clerk, list[Snapshot], list[Entry]]]:
+) -> Iterator[tuple[AgentEnvironment, list[Snapshot], list[Entry]]]:
     """Open a week's mornings as agents would meet them. What the tools ask to change is not carried out."""
     study = _unseen(study).changed(mind="agent", panel=0, people=_TOWNSPEOPLE, days=min(study.days, _WEEK))
     parts = wire(study, threads=threads, progress=progress)
@@ -132,9 +138,9 @@ def _town(
     facts = Facts(
         parts.town.population.people, study.facts_and_news, minds.climate if study.has_weather else None
     )
-    with open_toolbox(study.agent.suites, ()) as toolbox:
+    with connect_tools(study.agent.suites, ()) as client:
         template = read_templates(study.asking.templates)["agent"]
-        yield Clerk(study, template, toolbox, facts, minds.knowledge), mornings, parts.knowledge
+        yield AgentEnvironment(study, template, client, facts, minds.knowledge), mornings, parts.knowledge
 
 
 def _difficulty(example: Example) -> tuple[int, int]:

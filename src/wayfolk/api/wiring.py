@@ -9,25 +9,25 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from wayfolk.city.changing import apply_changes
 from wayfolk.city.city import City, load_city
 from wayfolk.city.gtfs.merge import feed_names
-from wayfolk.city.service_dates import ServiceDates
+from wayfolk.city.scenario.apply import apply_changes
+from wayfolk.city.transit.service_dates import ServiceDates
 from wayfolk.city.weather import Climate, open_climate
 from wayfolk.core.clock import dates_from
 from wayfolk.core.errors import InputError
 from wayfolk.core.files import sha256_of
 from wayfolk.core.problems import HasProblems, Problem, Problems
 from wayfolk.core.progress import Progress
-from wayfolk.core.study import Study
+from wayfolk.core.settings.study import Study
 from wayfolk.core.threads import available_cores
 from wayfolk.minds.knowledge.base import Entry
 from wayfolk.minds.knowledge.sources import gather
 from wayfolk.minds.minds import Minds
 from wayfolk.people.classes import day_type
-from wayfolk.people.personas import personas_path
 from wayfolk.people.profile import Profile, load_profile, profile_bytes
-from wayfolk.people.sources import Town, populate
+from wayfolk.people.sources.personas import personas_path
+from wayfolk.people.town import Town, populate
 from wayfolk.planning.planner import Planner
 from wayfolk.routing.itineraries import Router
 from wayfolk.routing.otp.router import check_for_otp, routers_for

@@ -8,18 +8,18 @@ from typing import Self
 
 from wayfolk.city.gtfs.archive import Archive
 from wayfolk.city.gtfs.merge import read_timetable
-from wayfolk.city.hours import OpenHours
+from wayfolk.city.land_use.hours import OpenHours
+from wayfolk.city.land_use.places import Places, build_places
 from wayfolk.city.osm.reader import check_map_file, read_osm
-from wayfolk.city.places import Places, build_places
-from wayfolk.city.scenario import Scenario
-from wayfolk.city.service import Service, service_on
-from wayfolk.city.streets import Streets, build_streets
-from wayfolk.city.timetable import Timetable
-from wayfolk.core.changes import ClosePlace
+from wayfolk.city.scenario.targets import Scenario
+from wayfolk.city.streets.graph import Streets, build_streets
+from wayfolk.city.transit.service import Service, service_on
+from wayfolk.city.transit.timetable import Timetable
+from wayfolk.core.cache import cached
 from wayfolk.core.errors import InputError
 from wayfolk.core.files import sha256_of
 from wayfolk.core.problems import Problem, Problems
-from wayfolk.core.store import cached
+from wayfolk.core.settings.changes import ClosePlace
 
 
 @dataclass(frozen=True)

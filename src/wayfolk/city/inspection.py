@@ -9,9 +9,9 @@ import numpy as np
 import polars as pl
 
 from wayfolk.city.city import Map, join_city, load_feeds, load_map
-from wayfolk.city.service_dates import ServiceDates
-from wayfolk.city.streets import STREET_MODES
-from wayfolk.city.timetable import Timetable
+from wayfolk.city.streets.graph import STREET_MODES
+from wayfolk.city.transit.service_dates import ServiceDates
+from wayfolk.city.transit.timetable import Timetable
 from wayfolk.core.clock import WEEKDAYS
 from wayfolk.core.geo import Extent
 from wayfolk.core.vocabulary import Activity, Vehicle

@@ -8,12 +8,12 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from wayfolk.city.scenario import Scenario
+from wayfolk.city.scenario.targets import Scenario
 from wayfolk.core import keyed
 from wayfolk.core.arrays import Floats, Ints
-from wayfolk.core.changes import SetWeather
 from wayfolk.core.clock import DAY_START_S, HOUR_S
 from wayfolk.core.errors import InputError
+from wayfolk.core.settings.changes import SetWeather
 from wayfolk.core.table import read_table
 
 _HOURS = np.arange(4, 28)

@@ -40,7 +40,7 @@ def init(
     """Inspect a map and feeds, and write a commented study file for them."""
     from wayfolk.city.inspection import inspect_files
     from wayfolk.core.files import write_text
-    from wayfolk.core.study_file import study_text
+    from wayfolk.core.settings.study_file import study_text
 
     if out.exists():
         raise InputError(f"{out} exists already, and is left alone. Move it, or give another --out.")
@@ -62,8 +62,8 @@ def fit(
 ) -> None:
     """Fit a behaviour profile to a travel survey. It holds aggregates only."""
     from wayfolk.evaluation.references import with_observed
-    from wayfolk.people.fit import fit_profile
-    from wayfolk.people.survey import read_survey
+    from wayfolk.people.survey.diaries import read_survey
+    from wayfolk.people.survey.fit import fit_profile
 
     diaries, name = read_survey(survey), name or survey.resolve().name
     profile = with_observed(fit_profile(diaries, name=name, credit=credit or f"The survey {name}"), diaries)

@@ -38,7 +38,7 @@ def probe(
 ) -> None:
     """Test a model in a few minutes: what it supports, its speed and its judgement."""
     from wayfolk.api import probing
-    from wayfolk.core.model_settings import DEFAULT_MODEL, Asking, addresses
+    from wayfolk.core.settings.models import DEFAULT_MODEL, Asking, addresses
 
     asking = Asking(templates=templates, slots=slots or Asking().slots)
     with progress_bars() as progress:

@@ -66,14 +66,14 @@ def train(
 ) -> None:
     """Fine-tune a small model to plan days in your city."""
     from wayfolk.api.teaching import build_data
-    from wayfolk.core.study import Study
+    from wayfolk.core.settings.study import Study
     from wayfolk.core.threads import available_cores
-    from wayfolk.experiments.conducting import conduct
-    from wayfolk.experiments.setting_up import Wishes, set_up_check
+    from wayfolk.experiments.runner import run_experiment
+    from wayfolk.experiments.setup import Request, set_up_check
     from wayfolk.training.base import as_embedded, fetch_base, is_convertible
     from wayfolk.training.record import ADAPTER, DATA, WEIGHTS, Training
 
-    study, threads, lab = Study.read(study_file), workers or available_cores(), None
+    study, threads, setup = Study.read(study_file), workers or available_cores(), None
     Training.check(out)
     with progress_bars() as progress:
         if not data_only:
@@ -96,12 +96,12 @@ def train(
                 say(f"Wrote the data sets to {out / DATA}.", _left_out(done))
             return
         if check and has_weights:  # Set up first, so that a fault in it costs no training.
-            base, wishes = (
+            base, request = (
                 study.changed(model=as_embedded(model, out, progress)),
-                Wishes(people=check, survey=survey),
+                Request(people=check, survey=survey),
             )
-            lab = set_up_check(
-                base, out / WEIGHTS, wishes, out / f"check-{check}", threads=threads, progress=progress
+            setup = set_up_check(
+                base, out / WEIGHTS, request, out / f"check-{check}", threads=threads, progress=progress
             )
         done = tune(
             out, model, learning_rate=learning_rate, seed=study.seed, threads=threads, progress=progress
@@ -110,7 +110,7 @@ def train(
     files = {"adapter": out / ADAPTER, "model": out / WEIGHTS if has_weights else None}
     say(*_training_lines(done, **files), err=as_json)
     with progress_bars() as progress:
-        results = lab and conduct(lab, seeds)
+        results = setup and run_experiment(setup, seeds)
     if as_json:
         facts = {"minutes": done.minutes, "losses": {name: it._asdict() for name, it in done.losses.items()}}
         say_json(files | facts | {"left_out": done.left_out, "check": results and _as_json(results)})
@@ -155,19 +155,19 @@ def experiment(
     as_json: AsJson = False,
 ) -> None:
     """Repeat one of the papers' experiments, with your own city and models."""
-    from wayfolk.core.study import Study
+    from wayfolk.core.settings.study import Study
     from wayfolk.core.threads import available_cores
-    from wayfolk.experiments.conducting import conduct, estimate_of
-    from wayfolk.experiments.setting_up import Wishes, set_up
+    from wayfolk.experiments.runner import estimate_of, run_experiment
+    from wayfolk.experiments.setup import Request, set_up
 
     caps = given(calls=max_calls, tokens=max_tokens, minutes=max_minutes, money=max_money)
     study = Study.read(study_file, **given(base_url=base_url, model=model and model[0]) if base_url else {})
-    wishes = Wishes(model or (), people, days, survey, points, activitysim, judge, judged, caps)
+    request = Request(model or (), people, days, survey, points, activitysim, judge, judged, caps)
     with progress_bars() as progress:
-        lab = set_up(
-            name.lower(), study, wishes, out, threads=workers or available_cores(), progress=progress
+        setup = set_up(
+            name.lower(), study, request, out, threads=workers or available_cores(), progress=progress
         )
-        found = estimate_of(lab, seeds) if dry_run else conduct(lab, seeds)
+        found = estimate_of(setup, seeds) if dry_run else run_experiment(setup, seeds)
     if as_json:
         say_json(found if isinstance(found, dict) else _as_json(found))
     elif isinstance(found, dict):

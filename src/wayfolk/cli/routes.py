@@ -58,8 +58,8 @@ def route(
 ) -> None:
     """Find itineraries for one trip, or for a file of them."""
     from wayfolk.city.city import load_city
-    from wayfolk.city.service_dates import ServiceDates
-    from wayfolk.core.study import Study
+    from wayfolk.city.transit.service_dates import ServiceDates
+    from wayfolk.core.settings.study import Study
     from wayfolk.core.threads import available_cores
     from wayfolk.routing.otp.router import routers_for
     from wayfolk.routing.query_files import one_question, read_questions

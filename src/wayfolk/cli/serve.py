@@ -41,8 +41,8 @@ def mcp(
 ) -> None:
     """Serve the tools over MCP: on a study's first morning, or the one after a run's last day."""
     from wayfolk.api.exploring import open_morning
-    from wayfolk.core.model_settings import SUITES
-    from wayfolk.core.study import Study
+    from wayfolk.core.settings.models import SUITES
+    from wayfolk.core.settings.study import Study
     from wayfolk.runs.run import open_run
     from wayfolk.servers.mcp import explorable, serve_http, token_for
 
@@ -85,7 +85,7 @@ def gama(
 ) -> None:
     """Run a study with GAMA as its world. Start this first, and then GAMA's experiment."""
     from wayfolk.api.serving import serve_gama
-    from wayfolk.core.study import Study
+    from wayfolk.core.settings.study import Study
 
     study = Study.read(study_file)
     run_and_tell(

@@ -33,7 +33,7 @@ from wayfolk.cli.summary import summary_lines
 from wayfolk.core.errors import InputError
 
 if TYPE_CHECKING:
-    from wayfolk.core.study import Study
+    from wayfolk.core.settings.study import Study
     from wayfolk.runs.run import Run
 
 DEMO_PANEL = 2
@@ -57,7 +57,7 @@ def demo(
 ) -> None:
     """Let 1,000 people live five days in a sample city."""
     from wayfolk.city.samples import sample_city
-    from wayfolk.core.study import Study
+    from wayfolk.core.settings.study import Study
 
     with progress_bars() as progress:
         sample = sample_city(city, progress)
@@ -136,7 +136,7 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Simulate a study, given as a file, as flags, or both."""
-    from wayfolk.core.study import Study
+    from wayfolk.core.settings.study import Study
     from wayfolk.runs.run import open_run
 
     flags = given(

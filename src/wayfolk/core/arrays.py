@@ -12,7 +12,7 @@ Floats = NDArray[np.floating[Any]]
 Bools = NDArray[np.bool_]
 Keys = NDArray[np.uint64]
 Texts = NDArray[np.object_]
-State = dict[str, NDArray[Any]]
+Arrays = dict[str, NDArray[Any]]
 """What something carries from one day to the next, for a checkpoint."""
 
 

@@ -9,7 +9,7 @@ from wayfolk.core import keyed
 from wayfolk.core.clock import HOUR_S, MINUTE_S
 from wayfolk.core.table import read_table
 from wayfolk.people.classes import day_type
-from wayfolk.people.survey import Survey
+from wayfolk.people.survey.diaries import Survey
 from wayfolk.people.timing import NOMINAL_TRIP_S
 from wayfolk.runs.run import Run
 

@@ -12,10 +12,10 @@ from wayfolk.evaluation.diaries import run_diaries
 from wayfolk.evaluation.diversity import Diversity, diversity
 from wayfolk.evaluation.markov import markov_days
 from wayfolk.evaluation.scores import Scores, noise_floor, score
-from wayfolk.evaluation.spatial import Sightings, score_places
+from wayfolk.evaluation.spatial import Presence, score_places
 from wayfolk.llm.asker import Asker
-from wayfolk.people.aggregates import Aggregates, Observed, day_slots
-from wayfolk.people.survey import Survey
+from wayfolk.people.survey.aggregates import Aggregates, Observed, day_slots
+from wayfolk.people.survey.diaries import Survey
 from wayfolk.runs.run import Run
 
 HEADLINES = {
@@ -47,22 +47,22 @@ class Days:
     """Days to be scored."""
 
     diaries: Survey
-    sightings: Sightings
+    presence: Presence
     reasoning: pl.DataFrame | None = None
 
     @classmethod
     def of_diaries(cls, diaries: Survey) -> Self:
-        return cls(diaries, Sightings.of_diaries(diaries))
+        return cls(diaries, Presence.of_diaries(diaries))
 
     @classmethod
     def of_run(cls, run: Run) -> Self:
         reasoning = run.scan("decisions").select("stages").drop_nulls().collect()
-        return cls(run_diaries(run), Sightings.of_run(run), reasoning)
+        return cls(run_diaries(run), Presence.of_run(run), reasoning)
 
     def only(self, wanted: pl.Expr | pl.Series) -> Self:
         diaries = self.diaries.only(wanted)
-        sightings = self.sightings.only(pl.col("person_id").is_in(diaries.persons["person_id"].implode()))
-        return type(self)(diaries, sightings, self.reasoning)
+        presence = self.presence.only(pl.col("person_id").is_in(diaries.persons["person_id"].implode()))
+        return type(self)(diaries, presence, self.reasoning)
 
     @property
     def residents(self) -> Survey:
@@ -74,15 +74,15 @@ class Days:
 class Reference:
     observed: Observed | None = None
     diaries: Survey | None = None
-    points: Sightings | None = None
+    points: Presence | None = None
 
     @property
-    def sightings(self) -> Sightings | None:
-        from_diaries = self.diaries and Sightings.of_diaries(self.diaries)
+    def presence(self) -> Presence | None:
+        from_diaries = self.diaries and Presence.of_diaries(self.diaries)
         return self.points or (from_diaries if from_diaries and from_diaries.table.height else None)
 
-    def our_sightings(self, days: Days) -> Sightings:
-        return days.sightings if self.points else Sightings.of_diaries(days.residents)
+    def our_presence(self, days: Days) -> Presence:
+        return days.presence if self.points else Presence.of_diaries(days.residents)
 
     def score(self, days: Days) -> Scores:
         has_residents = days.residents.persons.height > 0
@@ -91,7 +91,7 @@ class Reference:
             if self.observed and has_residents
             else {}
         )
-        ours, theirs = self.our_sightings(days), self.sightings
+        ours, theirs = self.our_presence(days), self.presence
         return scores | (score_places(ours, theirs) if theirs and ours.table.height else {})
 
     def floor(self, days: Days) -> Scores:
@@ -100,7 +100,7 @@ class Reference:
             floor = noise_floor(
                 self.observed.halves, self.observed.aggregates.days, max(days.residents.persons.height, 1)
             )
-        if (theirs := self.sightings) and (ours := self.our_sightings(days).table.height):
+        if (theirs := self.presence) and (ours := self.our_presence(days).table.height):
             count = float(theirs.table["weight"].sum()) if self.points else theirs.table.height
             halves = theirs.halves()
             if all(half.table["weight"].sum() for half in halves):
@@ -172,12 +172,12 @@ def measure_diversity(days: Days, reference: Reference) -> dict[str, dict[str, f
 
 
 def measure_quality(days: Days, reference: Reference, asker: Asker | None, judged: int) -> dict[str, float]:
-    """Each score is the trimmed mean of batches. The judge also marks observed days, as a yardstick."""
+    """Each score is the trimmed mean of batches. The judge also marks observed days, as a scale."""
     batch = pl.Series(keyed.text_keys(days.diaries.persons["person_id"]) % np.uint64(quality.BATCHES))
     batches = [days.only(batch == number) for number in batch.unique().sort()]
     by_batch: dict[str, list[float]] = {"objective": [], "diversity": []}
     for part in batches:
-        if reference.sightings and {"spatial_js", "mean_ks"} <= (scores := reference.score(part)).keys():
+        if reference.presence and {"spatial_js", "mean_ks"} <= (scores := reference.score(part)).keys():
             by_batch["objective"].append(quality.objective_quality(scores["spatial_js"], scores["mean_ks"]))
         if found := diversity(day_slots(sample_of(part.diaries, _DIVERSITY_DAYS // quality.BATCHES))):
             by_batch["diversity"].append(found.score)

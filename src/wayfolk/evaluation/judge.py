@@ -13,7 +13,7 @@ from wayfolk.core.clock import hhmm
 from wayfolk.core.errors import ModelError
 from wayfolk.llm.asker import Asker
 from wayfolk.llm.model import NoAnswerError, Prompt
-from wayfolk.people.survey import Survey
+from wayfolk.people.survey.diaries import Survey
 
 # By dimension: how the verdict opens, and the words for and against.
 DAY_RUBRIC = {

@@ -11,7 +11,7 @@ from wayfolk.core import keyed
 from wayfolk.core.arrays import Floats, Ints, is_first, is_last, spread, sum_within
 from wayfolk.core.clock import DAY_S, DAY_START_S, HOUR_S, MINUTE_S
 from wayfolk.core.vocabulary import Activity
-from wayfolk.people.survey import Survey
+from wayfolk.people.survey.diaries import Survey
 
 _STEP_S = 5 * MINUTE_S
 _STEPS, _STEPS_AN_HOUR = DAY_S // _STEP_S, HOUR_S // _STEP_S

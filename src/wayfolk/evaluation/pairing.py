@@ -4,10 +4,10 @@ import datetime as dt
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from wayfolk.core.changes import News, SetWeather
 from wayfolk.core.errors import InputError
-from wayfolk.core.sections import Fact
-from wayfolk.core.settings import Dated
+from wayfolk.core.settings.base import Dated
+from wayfolk.core.settings.changes import News, SetWeather
+from wayfolk.core.settings.sections import Fact
 from wayfolk.runs.folders import differences
 from wayfolk.runs.run import Run
 

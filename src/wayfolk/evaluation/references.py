@@ -4,10 +4,10 @@ import polars as pl
 
 from wayfolk.evaluation.markov import markov_days
 from wayfolk.evaluation.scores import score, score_halves
-from wayfolk.people.aggregates import Aggregates, Observed
+from wayfolk.people.distributions import LEAST_RESPONDENTS
 from wayfolk.people.profile import Profile
-from wayfolk.people.survey import Survey
-from wayfolk.people.tables import LEAST_RESPONDENTS
+from wayfolk.people.survey.aggregates import Aggregates, Observed
+from wayfolk.people.survey.diaries import Survey
 
 _MARKOV_DAYS = 10_000
 

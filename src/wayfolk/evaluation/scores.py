@@ -8,8 +8,8 @@ from scipy.special import rel_entr
 
 from wayfolk.core import keyed
 from wayfolk.core.arrays import Floats
-from wayfolk.people.aggregates import COMMON_CHAINS, Aggregates, Curve
-from wayfolk.people.survey import Survey
+from wayfolk.people.survey.aggregates import COMMON_CHAINS, Aggregates, Curve
+from wayfolk.people.survey.diaries import Survey
 
 Scores = dict[str, float]
 """By name. A score whose data is lacking is absent."""

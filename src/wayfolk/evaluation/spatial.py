@@ -14,7 +14,7 @@ from wayfolk.core.errors import InputError
 from wayfolk.core.geo import METRES_PER_DEGREE, Extent
 from wayfolk.core.table import read_table
 from wayfolk.evaluation.scores import Scores, js_divergence
-from wayfolk.people.survey import Survey
+from wayfolk.people.survey.diaries import Survey
 from wayfolk.runs.run import Run
 
 PERIODS = {
@@ -31,7 +31,7 @@ _CELL_M, _MOST_CELLS = 50.0, 800
 
 
 @dataclass(frozen=True)
-class Sightings:
+class Presence:
     """Stays or counts: `weight`, `start_s` and `end_s` if known, and `lon` and `lat` or `place_id`."""
 
     table: pl.DataFrame
@@ -109,7 +109,7 @@ class Sightings:
         return self.table["weight"].to_numpy() * (end_s - start_s).clip(min=0) / HOUR_S
 
 
-def score_places(ours: Sightings, observed: Sightings) -> Scores:
+def score_places(ours: Presence, observed: Presence) -> Scores:
     """Only the area or the places that were observed count."""
 
     def divergence(our_weight: Floats, their_weight: Floats) -> float:
@@ -138,30 +138,28 @@ def score_places(ours: Sightings, observed: Sightings) -> Scores:
     return scores
 
 
-def overlaps(ours: Sightings, observed: Sightings) -> bool:
+def overlaps(ours: Presence, observed: Presence) -> bool:
     return bool(_is_in_view(ours, observed).any())
 
 
-def _area(observed: Sightings) -> Extent:
+def _area(observed: Presence) -> Extent:
     return Extent.around(observed.table["lon"].to_numpy(), observed.table["lat"].to_numpy()).widened(
         2 * BANDWIDTH_M
     )
 
 
-def _is_in_view(sightings: Sightings, observed: Sightings) -> Floats:
+def _is_in_view(presence: Presence, observed: Presence) -> Floats:
     if "lon" in observed.table:
-        return 1.0 * _area(observed).holds(
-            sightings.table["lon"].to_numpy(), sightings.table["lat"].to_numpy()
-        )
-    if "place_id" not in sightings.table:
-        return np.zeros(sightings.table.height)
-    return 1.0 * sightings.table["place_id"].is_in(observed.table["place_id"].implode()).to_numpy()
+        return 1.0 * _area(observed).holds(presence.table["lon"].to_numpy(), presence.table["lat"].to_numpy())
+    if "place_id" not in presence.table:
+        return np.zeros(presence.table.height)
+    return 1.0 * presence.table["place_id"].is_in(observed.table["place_id"].implode()).to_numpy()
 
 
-def _density(sightings: Sightings, weight: Floats, observed: Sightings) -> Floats:
+def _density(presence: Presence, weight: Floats, observed: Presence) -> Floats:
     """Return the weight at each observed place, or else a Gaussian kernel density on a grid."""
     if "lon" not in observed.table:
-        totals = sightings.table.select("place_id", weight=weight).group_by("place_id").sum()
+        totals = presence.table.select("place_id", weight=weight).group_by("place_id").sum()
         places = observed.table.select("place_id").unique().sort("place_id")
         return (
             places.join(totals, on="place_id", how="left", maintain_order="left")["weight"]
@@ -172,7 +170,7 @@ def _density(sightings: Sightings, weight: Floats, observed: Sightings) -> Float
     east_m = (area.east - area.west) * np.cos(np.radians(area.south))
     size_m = np.array([east_m, area.north - area.south]) * METRES_PER_DEGREE
     cells = np.minimum(np.ceil(size_m / _CELL_M), _MOST_CELLS).astype(np.int64)
-    points = sightings.table.select("lon", "lat").to_numpy()
+    points = presence.table.select("lon", "lat").to_numpy()
     grid, _ = np.histogramdd(
         points, cells, [(area.west, area.east), (area.south, area.north)], weights=weight
     )

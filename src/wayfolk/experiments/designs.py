@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from wayfolk.core.errors import InputError
-from wayfolk.core.model_settings import SUITES
-from wayfolk.core.study import Study
+from wayfolk.core.settings.models import SUITES
+from wayfolk.core.settings.study import Study
 from wayfolk.evaluation.diaries import read_activitysim
 from wayfolk.evaluation.markov import markov_days
-from wayfolk.people.survey import Survey
+from wayfolk.people.survey.diaries import Survey
 
 _QUALITY = ("mean_ks", "chain_jsd", "trips", "at_home", "judged_days", "objective", "total")
 _AGENCY = ("valid", "valid_at_once", "valid_calls", "calls")

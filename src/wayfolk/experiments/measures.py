@@ -11,10 +11,10 @@ from wayfolk.evaluation.adaptation import measures_by_day
 from wayfolk.evaluation.diversity import diversity
 from wayfolk.evaluation.evaluation import sample_of
 from wayfolk.evaluation.scores import score
-from wayfolk.evaluation.spatial import Sightings, score_places
+from wayfolk.evaluation.spatial import Presence, score_places
 from wayfolk.experiments.record import Trial
-from wayfolk.people.aggregates import Aggregates, day_slots
-from wayfolk.people.survey import Survey
+from wayfolk.people.survey.aggregates import Aggregates, day_slots
+from wayfolk.people.survey.diaries import Survey
 from wayfolk.runs.run import Run
 
 _DIVERSITY_DAYS = 300
@@ -62,7 +62,7 @@ class Target:
 
     name: str
     aggregates: Aggregates
-    points: Sightings | None = None
+    points: Presence | None = None
 
 
 @dataclass(frozen=True)
@@ -102,7 +102,7 @@ def measure(outcomes: Sequence[Outcome], target: Target, wanted: Sequence[str]) 
         found |= score(days, target.aggregates) | {"trips": days.trips_per_day}
         if "diversity" in wanted and (spread := diversity(day_slots(sample_of(diaries, _DIVERSITY_DAYS)))):
             found["diversity"] = spread.score
-        away = Sightings.of_diaries(diaries).only(pl.col("activity") != "home")
+        away = Presence.of_diaries(diaries).only(pl.col("activity") != "home")
         if target.points and away.table.height and "mean_ks" in found:
             found["objective"] = quality.objective_quality(
                 score_places(away, target.points)["spatial_js"], found["mean_ks"]

@@ -4,8 +4,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from wayfolk.experiments.purse import Spent
-from wayfolk.runs.folders import Cover
+from wayfolk.experiments.budget import Spent
+from wayfolk.runs.folders import FolderRecord
 
 
 class Trial(BaseModel):
@@ -24,7 +24,7 @@ class Round(BaseModel):
     judge_spent: Spent = Spent()
 
 
-class Experiment(Cover, BaseModel):
+class Experiment(FolderRecord, BaseModel):
     KIND = "an experiment"
 
     settings: dict[str, Any]

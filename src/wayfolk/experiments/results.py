@@ -8,11 +8,11 @@ import polars as pl
 
 from wayfolk.core.clock import count_of
 from wayfolk.evaluation.intervals import jackknife_margin
+from wayfolk.experiments.budget import Spent
 from wayfolk.experiments.designs import Arm
-from wayfolk.experiments.laboratory import Laboratory
 from wayfolk.experiments.measures import DAILY, MEASURES, Outcome, least_margin, measure
-from wayfolk.experiments.purse import Spent
 from wayfolk.experiments.record import Round
+from wayfolk.experiments.setup import Setup
 
 _SCHEMA = (
     dict.fromkeys(("arm", "measure", "against"), pl.String)
@@ -46,15 +46,15 @@ class Results:
 class _Figures:
     """An arm's measures: over all its trials, and without each in turn."""
 
-    def __init__(self, lab: Laboratory, arm: Arm, rounds: Sequence[Round]) -> None:
-        wanted = [name for name in lab.design.measures if name != "seconds" or not arm.is_given]
+    def __init__(self, setup: Setup, arm: Arm, rounds: Sequence[Round]) -> None:
+        wanted = [name for name in setup.design.measures if name != "seconds" or not arm.is_given]
         self.outcomes = outcomes = [
-            Outcome.of(its.trials[arm.name], lab.diaries_of(arm, number), lab.run_of(arm, number))
+            Outcome.of(its.trials[arm.name], setup.diaries_of(arm, number), setup.run_of(arm, number))
             for number, its in enumerate(rounds)
         ]
-        self.values = measure(outcomes, lab.target, wanted)
+        self.values = measure(outcomes, setup.target, wanted)
         others = (outcomes[:n] + outcomes[n + 1 :] for n in range(len(outcomes)))
-        self._less_one = [measure(its, lab.target, wanted) for its in others if its]
+        self._less_one = [measure(its, setup.target, wanted) for its in others if its]
 
     def margin(self, name: str, control: "_Figures | None" = None) -> float | None:
         """Return the margin of a measure, or of its change from a control with the same seeds."""
@@ -66,11 +66,11 @@ class _Figures:
         return None if margin is None else max(margin, least_margin(self.outcomes, name))
 
 
-def results_of(lab: Laboratory, rounds: Sequence[Round], spent: Spent) -> Results:
-    arms, figures, rows, daily = lab.design.arms, dict[str | None, _Figures](), [], []
+def results_of(setup: Setup, rounds: Sequence[Round], spent: Spent) -> Results:
+    arms, figures, rows, daily = setup.design.arms, dict[str | None, _Figures](), [], []
     for arm in arms:
-        lab.progress("Scoring", len(figures), len(arms))
-        figures[arm.name] = ours = _Figures(lab, arm, rounds)
+        setup.progress("Scoring", len(figures), len(arms))
+        figures[arm.name] = ours = _Figures(setup, arm, rounds)
         size = {"days": sum(it.diaries.persons.height for it in ours.outcomes), "seeds": len(rounds)}
         for name, value in ours.values.items():
             row = {"arm": arm.name, "measure": name, "value": value, "margin": ours.margin(name)}
@@ -81,10 +81,10 @@ def results_of(lab: Laboratory, rounds: Sequence[Round], spent: Spent) -> Result
         daily += [
             it.by_day.with_columns(arm=pl.lit(arm.name)) for it in ours.outcomes if it.by_day is not None
         ]
-    lab.progress("Scoring", len(arms), len(arms))
+    setup.progress("Scoring", len(arms), len(arms))
     by_day = pl.concat(daily).group_by("arm", "day", maintain_order=True).agg(pl.col(DAILY).mean())
-    notes = [*_notes(lab, len(rounds)), *lab.design.notes]
-    return Results(lab.design.name, lab.design.about, pl.DataFrame(rows, _SCHEMA), by_day, notes, spent)
+    notes = [*_notes(setup, len(rounds)), *setup.design.notes]
+    return Results(setup.design.name, setup.design.about, pl.DataFrame(rows, _SCHEMA), by_day, notes, spent)
 
 
 def _in_words(row: dict[str, Any]) -> str:
@@ -94,8 +94,8 @@ def _in_words(row: dict[str, Any]) -> str:
     return f"{row['value']:,.{digits}f}{margin}{'*' * is_clear}"
 
 
-def _notes(lab: Laboratory, seeds: int) -> Iterator[str]:
-    study, design = lab.study, lab.design
+def _notes(setup: Setup, seeds: int) -> Iterator[str]:
+    study, design = setup.study, setup.design
     size = f"{study.people:,} people for {count_of(study.days, 'day')}"
     yield f"Each arm has {count_of(seeds, 'seed')}, with {size} in each."
     if seeds == 1:
@@ -106,7 +106,7 @@ def _notes(lab: Laboratory, seeds: int) -> Iterator[str]:
         yield f"A star marks a clear change from {' or '.join(controls)}. Chance gives one in twenty a star."
     if "mean_ks" in design.measures:
         when = "as they were planned, before any repair" if design.before_repair else "as they were lived"
-        yield f"Residents' weekdays are scored {when}, against {lab.target.name}."
+        yield f"Residents' weekdays are scored {when}, against {setup.target.name}."
         yield "Few days score badly by chance alone, so compare only arms with about as many."
-    if lab.judge:
-        yield f"Marks are model-judged, by {lab.judge.model}, which was not told whose work it saw."
+    if setup.judge:
+        yield f"Marks are model-judged, by {setup.judge.model}, which was not told whose work it saw."

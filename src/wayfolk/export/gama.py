@@ -13,8 +13,8 @@ import numpy as np
 import pyproj
 
 from wayfolk.city.city import City
-from wayfolk.city.shape_names import shape_names
-from wayfolk.city.timetable import Timetable
+from wayfolk.city.transit.service import shape_names
+from wayfolk.city.transit.timetable import Timetable
 from wayfolk.core.arrays import Ints
 from wayfolk.core.clock import DAY_END_S, DAY_S, DAY_START_S
 from wayfolk.core.errors import InputError, needs_extra

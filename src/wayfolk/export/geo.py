@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 import shapely
 
-from wayfolk.city.timetable import Timetable
+from wayfolk.city.transit.timetable import Timetable
 from wayfolk.core.files import writing
 from wayfolk.routing.outside import RegionRouter
 from wayfolk.routing.router import BuiltInRouter

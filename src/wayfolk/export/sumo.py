@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from wayfolk.city.streets import Streets
+from wayfolk.city.streets.graph import Streets
 from wayfolk.core.vocabulary import Mode
 from wayfolk.export.markup import write_xml
 from wayfolk.routing.outside import RegionRouter
@@ -38,7 +38,7 @@ def write_sumo(
     trips = trips.join(entries.collect(), on=["person_id", "seq"], how="left").with_columns(
         depart_s=pl.when("from_outside").then(pl.coalesce("entry_s", "depart_s")).otherwise("depart_s")
     )
-    trips = pl.concat(_at_the_kerb(its, router, streets) for its in trips.partition_by("mode") or [trips])
+    trips = pl.concat(_on_the_street(its, router, streets) for its in trips.partition_by("mode") or [trips])
     person = '  <person id="{}.{}" depart="{}"><personTrip fromLonLat="{},{}" toLonLat="{},{}"{}/></person>'
     ends = (pl.col(f"{end}_{axis}").round(6) for end in ("from", "to") for axis in ("lon", "lat"))
     rows = trips.sort("depart_s", "person_id").select(
@@ -48,16 +48,16 @@ def write_sumo(
     return trips.height, every.height - trips.height
 
 
-def _at_the_kerb(trips: pl.DataFrame, router: BuiltInRouter, streets: Streets) -> pl.DataFrame:
+def _on_the_street(trips: pl.DataFrame, router: BuiltInRouter, streets: Streets) -> pl.DataFrame:
     """Move the ends of one mode's trips onto its streets. SUMO lets a driver who is on a footpath walk."""
     if trips["mode"].first() not in ("car", "bicycle"):
         return trips
-    finder = router.streets(Mode[trips["mode"][0].upper()]).kerbs
+    finder = router.streets(Mode[trips["mode"][0].upper()]).snapper
     for end in ("from", "to"):
         own = trips.select(f"{end}_lon", f"{end}_lat").to_numpy().T
-        kerbs = finder.find(*own)
+        snaps = finder.find(*own)
         lon, lat = np.where(
-            kerbs.edge >= 0, streets.lines.point_at(kerbs.edge.clip(min=0), kerbs.along_m), own
+            snaps.edge >= 0, streets.lines.point_at(snaps.edge.clip(min=0), snaps.along_m), own
         )
         trips = trips.with_columns(**{f"{end}_lon": lon, f"{end}_lat": lat})
     return trips

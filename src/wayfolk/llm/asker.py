@@ -12,9 +12,9 @@ from dataclasses import replace
 from typing import TypeVar
 
 from wayfolk.core.errors import ModelError
+from wayfolk.llm.budget import Meter
 from wayfolk.llm.forms import as_json, find_reply, record
 from wayfolk.llm.journal import Entry, Journal
-from wayfolk.llm.meter import Meter
 from wayfolk.llm.model import CHARACTERS_A_TOKEN, Json, Model, NoAnswerError, OutageError, Prompt, Reply
 
 Item = TypeVar("Item")
@@ -28,7 +28,7 @@ _SCORES = record(score={"type": "integer", "enum": [1, 2, 3, 4, 5]})
 _TRIAL = Prompt("Answer briefly.", "Ice is colder than steam.", "So steam is", purpose="detection")
 
 
-class Oracle(ABC):
+class BaseAsker(ABC):
     """What minds put their questions to."""
 
     name: str
@@ -63,7 +63,7 @@ class Oracle(ABC):
         """Ask nothing more."""
 
 
-class Asker(Oracle):
+class Asker(BaseAsker):
     """Looks in the run's journal, then in the cache, and only then asks the model.
 
     A question that still has no usable answer after a few tries raises `NoAnswerError`, now and on replay.

@@ -10,8 +10,8 @@ from wayfolk.core.arrays import Floats
 from wayfolk.core.errors import ModelError
 from wayfolk.core.files import cache_folder
 from wayfolk.core.progress import Progress, quiet
-from wayfolk.llm.hub import DownloadError
-from wayfolk.llm.weights import Weights, loading
+from wayfolk.llm.embedded.hub import DownloadError
+from wayfolk.llm.embedded.weights import Weights, loading
 
 _WEIGHTS = Weights(
     "Xenova/all-MiniLM-L6-v2",

@@ -3,9 +3,9 @@
 import numpy as np
 
 from wayfolk.core import keyed
-from wayfolk.core.arrays import Bools, Floats, Ints, Keys, State
+from wayfolk.core.arrays import Arrays, Bools, Floats, Ints, Keys
 from wayfolk.core.clock import MINUTE_S
-from wayfolk.core.sections import Learning
+from wayfolk.core.settings.sections import Learning
 from wayfolk.core.vocabulary import Activity
 from wayfolk.memory.traces import Traces
 
@@ -72,7 +72,7 @@ class Experience:
         for name, faintest in _FAINTEST.items():
             self._traces[name] = self._traces[name].faded(self._learning.forgetting, faintest=faintest)
 
-    def save(self) -> State:
+    def save(self) -> Arrays:
         columns = {
             f"{name}_{part}": array
             for name, its in self._traces.items()
@@ -80,7 +80,7 @@ class Experience:
         }
         return {"lead_s": self.lead_s, **columns}
 
-    def restore(self, state: State) -> None:
+    def restore(self, state: Arrays) -> None:
         """What is switched off is not taken up, as when the state comes from another study."""
         learning = self._learning
         self.lead_s = state["lead_s"] * (learning.departure_adjustment > 0)

@@ -5,18 +5,18 @@ from dataclasses import replace
 from wayfolk.llm.asker import FINAL_TEMPERATURE, REASONING_TEMPERATURE, Asker
 from wayfolk.llm.model import Json, NoAnswerError
 from wayfolk.minds.prompting import Prompter
-from wayfolk.minds.session import ACCEPTED, SUBMIT, THINK, Clerk, Session
+from wayfolk.minds.session import ACCEPTED, SUBMIT, THINK, AgentEnvironment, Session
 from wayfolk.tools.snapshot import Snapshot
 
 _FEWEST_STEPS, _MOST_REPEATS = 1, 2
 
 
 class AgentMind:
-    def __init__(self, prompter: Prompter, clerk: Clerk) -> None:
-        self._prompter, self._clerk, self._study = prompter, clerk, clerk.study
+    def __init__(self, prompter: Prompter, environment: AgentEnvironment) -> None:
+        self._prompter, self._environment, self._study = prompter, environment, environment.study
 
     def plan(self, city: Snapshot, person: int) -> Session:
-        session, repeats, limits = self._clerk.open(city, person), 0, self._study.agent
+        session, repeats, limits = self._environment.open(city, person), 0, self._study.agent
         try:
             while session.count(SUBMIT) <= limits.corrections:
                 steps = len(session.calls) - session.count(SUBMIT) - self._study.asking.stages
@@ -35,7 +35,7 @@ class AgentMind:
         """Left to itself, a small model hands in a plan before it has looked anything up."""
         if steps < 0 or is_over:
             return (THINK if steps < 0 else SUBMIT,)
-        return tuple(tool["name"] for tool in self._clerk.toolbox.tools) if steps < _FEWEST_STEPS else ()
+        return tuple(tool["name"] for tool in self._environment.client.tools) if steps < _FEWEST_STEPS else ()
 
     def _next_call(self, session: Session, must_call: tuple[str, ...]) -> Json:
         prompt = replace(session.prompt, must_call=must_call)
@@ -44,9 +44,9 @@ class AgentMind:
         return self._prompter.answer(prompt, max_tokens=700, temperature=FINAL_TEMPERATURE)
 
     def _answer(self, session: Session, call: Json) -> str:
-        if not self._clerk.toolbox.is_attached(call["tool"]) or session.has_made(call):
-            return self._clerk.answer(session, call)
+        if not self._environment.client.is_attached(call["tool"]) or session.has_made(call):
+            return self._environment.answer(session, call)
         request = call | {"person_id": session.person + 1, "date": str(session.city.date)}
         asker = self._prompter.asker
         assert isinstance(asker, Asker)  # Agents work on the driver.
-        return asker.note("attached_tool", request, lambda: self._clerk.answer(session, call))
+        return asker.note("attached_tool", request, lambda: self._environment.answer(session, call))

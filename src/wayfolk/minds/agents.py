@@ -11,9 +11,8 @@ import polars as pl
 
 from wayfolk.core.arrays import Ints
 from wayfolk.core.clock import hhmm
-from wayfolk.core.packed import Packed
 from wayfolk.core.progress import Progress
-from wayfolk.core.study import Study
+from wayfolk.core.settings.study import Study
 from wayfolk.core.vocabulary import Activity, DecidedBy, Mode
 from wayfolk.minds.agent import AgentMind
 from wayfolk.minds.briefs import STAGES, Account, Stage
@@ -22,12 +21,13 @@ from wayfolk.minds.desk import Record
 from wayfolk.minds.facts import Facts
 from wayfolk.minds.knowledge.base import Knowledge
 from wayfolk.minds.prompting import Prompter
-from wayfolk.minds.session import Clerk, Session
-from wayfolk.minds.toolbox import open_toolbox
-from wayfolk.planning.choices import Choices, Decision, Offers
+from wayfolk.minds.session import AgentEnvironment, Session
+from wayfolk.minds.toolbox import connect_tools
+from wayfolk.planning.agenda import Agenda
+from wayfolk.planning.choices import ChoiceSet, Decision, Offers
 from wayfolk.planning.repair import Repairs
-from wayfolk.planning.stops import Stops
-from wayfolk.planning.written import Wish
+from wayfolk.planning.written import PlanEntry
+from wayfolk.runs.compressed import Compressed
 from wayfolk.tools.requests import carried_out
 from wayfolk.tools.snapshot import Snapshot
 
@@ -38,7 +38,7 @@ class Planned(NamedTuple):
     dropped: Repairs
     record: Record
     calls: list[tuple[int, int, str, str, str]]
-    written: dict[int, list[Wish]]
+    written: dict[int, list[PlanEntry]]
     """The plan of each person who handed one in, before any repair."""
 
 
@@ -53,11 +53,11 @@ class Agents:
 
     @contextmanager
     def connected(self) -> Iterator[None]:
-        with open_toolbox(self._study.agent.suites, self._study.agent.servers) as toolbox:
-            self._requests = toolbox.requests
+        with connect_tools(self._study.agent.suites, self._study.agent.servers) as client:
+            self._requests = client.requests
             template = self._prompter.templates["agent"]
-            clerk = Clerk(self._study, template, toolbox, self._facts, self._knowledge)
-            self._mind = AgentMind(self._prompter, clerk)
+            environment = AgentEnvironment(self._study, template, client, self._facts, self._knowledge)
+            self._mind = AgentMind(self._prompter, environment)
             yield
 
     def plan(self, city: Snapshot, who: Ints) -> Planned:
@@ -83,7 +83,7 @@ class Agents:
             {it.person: it.written for it in sessions if it.written is not None},
         )
 
-    def _record(self, city: Snapshot, sessions: list[Session]) -> list[Packed]:
+    def _record(self, city: Snapshot, sessions: list[Session]) -> list[Compressed]:
         """A written plan is a decision with one option."""
         who, each = np.array([session.person for session in sessions]), np.arange(len(sessions))
         offers = Offers.of(each, np.zeros(len(who), dtype=np.uint64), np.zeros(len(who)), np.zeros_like(who))
@@ -102,13 +102,13 @@ class Agents:
             if it.draft
         }
         by = np.where(np.isin(each, list(accounts)), DecidedBy.AGENT, DecidedBy.FALLBACK)
-        choices = Choices(Decision.PLAN, city.date, who, offers.identity, about, offers, labels)
+        choices = ChoiceSet(Decision.PLAN, city.date, who, offers.identity, about, offers, labels)
         log = DecisionLog()
         log.add(choices, offers.prior, offers.prior, np.ones(len(who)), each, by, accounts)
         return log.tables(city.town.city.timetable)
 
 
-def _in_words(city: Snapshot, day: Stops) -> str:
+def _in_words(city: Snapshot, day: Agenda) -> str:
     stays = (
         f"{hhmm(day.start_s[row])} {Activity(day.activity[row]).label} "
         f"at {city.places.label[int(day.place[row])]}"

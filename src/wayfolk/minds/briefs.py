@@ -12,7 +12,7 @@ from wayfolk.minds.reasons import Option
 from wayfolk.minds.remembering import Rememberer
 from wayfolk.people.classes import day_type
 from wayfolk.people.population import People
-from wayfolk.planning.choices import Choices, Decision
+from wayfolk.planning.choices import ChoiceSet, Decision
 
 STAGES = ("situation", "constraints", "options", "evaluation", "decision")
 
@@ -96,7 +96,7 @@ class Briefer:
     rememberer: Rememberer
     knowledge: Knowledge
 
-    def brief(self, choices: Choices, choice: int, offers: Ints) -> Brief:
+    def brief(self, choices: ChoiceSet, choice: int, offers: Ints) -> Brief:
         person, recalled = int(choices.person[choice]), self.rememberer.recall(choices, choice, offers)
         facts = [said.text for said in self.facts.held_by(person, choices.date)]
         question = _QUESTIONS[choices.kind].format(choices.about[choice])

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from wayfolk.city.timetable import Timetable
+from wayfolk.city.transit.timetable import Timetable
 from wayfolk.core.arrays import Batch, Floats, Ints, Keys, group_offsets
-from wayfolk.core.packed import Packed
 from wayfolk.core.vocabulary import DecidedBy
 from wayfolk.minds.briefs import Account
-from wayfolk.planning.choices import Choices, Decision, LinesTaken, Offers
+from wayfolk.planning.choices import ChoiceSet, Decision, LinesTaken, Offers
+from wayfolk.runs.compressed import Compressed
 
 _ACCOUNT_SCHEMA = pl.Schema(
     {
@@ -46,7 +46,7 @@ class DecisionLog:
 
     def add(
         self,
-        choices: Choices,
+        choices: ChoiceSet,
         logsum: Floats,
         shift: Floats,
         chance: Floats,
@@ -69,7 +69,7 @@ class DecisionLog:
             self._lines.append(replace(choices.lines, group=choices.lines.group + self._count))
         self._count += len(choices)
 
-    def tables(self, timetable: Timetable) -> list[Packed]:
+    def tables(self, timetable: Timetable) -> list[Compressed]:
         """Return one table of the decisions in the order they were made, or none if there were none."""
         if not self._parts:
             return []
@@ -113,7 +113,7 @@ class DecisionLog:
         )
         # An agent's usual day is drawn only to have something to fall back on.
         is_unused = (made.by == DecidedBy.AGENT) & (made.kind != Decision.PLAN)
-        return [Packed.of(table.filter(~is_unused))]
+        return [Compressed.of(table.filter(~is_unused))]
 
 
 def _named(lines: LinesTaken, timetable: Timetable) -> pl.DataFrame:

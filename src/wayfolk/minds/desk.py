@@ -6,20 +6,20 @@ import numpy as np
 
 from wayfolk.core import keyed
 from wayfolk.core.arrays import Floats, Ints, Keys, group_offsets, sum_within
-from wayfolk.core.packed import Packed
 from wayfolk.core.vocabulary import THINKERS, DecidedBy
 from wayfolk.minds.briefs import Account
 from wayfolk.minds.decision_log import DecisionLog
 from wayfolk.minds.learning import Lessons, state_of_the_offers
 from wayfolk.minds.minds import Minds
-from wayfolk.planning.choices import Choices, Decided, Decision, choose, logsums, probabilities
+from wayfolk.planning.choices import ChoiceSet, Decided, Decision, choose, logsums, probabilities
+from wayfolk.runs.compressed import Compressed
 
 
 @dataclass(frozen=True)
 class Record:
     """What a desk hands back. It holds only tables and arrays, so it can come from another machine."""
 
-    decisions: list[Packed]
+    decisions: list[Compressed]
     lessons: list[Lessons]
 
 
@@ -29,7 +29,7 @@ class Desk:
     def __init__(self, minds: Minds) -> None:
         self._minds, self._log, self._lessons = minds, DecisionLog(), list[Lessons]()
 
-    def decide(self, offered: Choices) -> Decided:
+    def decide(self, offered: ChoiceSet) -> Decided:
         minds, (choices, kept) = self._minds, offered.distinct()
         kinds, logsum = (
             minds.climate(choices.date).kinds,
@@ -83,7 +83,7 @@ class Desk:
     def record(self) -> Record:
         return Record(self._log.tables(self._minds.city.timetable), self._lessons)
 
-    def _deciders(self, choices: Choices, options: Ints, habit: Ints) -> Ints:
+    def _deciders(self, choices: ChoiceSet, options: Ints, habit: Ints) -> Ints:
         """An agent writes its day in one piece. What comes up afterwards, it decides as a guided person."""
         mind = self._minds.of_person[choices.person]
         thinks = np.isin(mind, THINKERS)
@@ -95,7 +95,7 @@ class Desk:
         }
         return np.select(list(cases.values()), list(cases), mind)
 
-    def _with_learned_prior(self, choices: Choices, *, is_wet: bool) -> Choices:
+    def _with_learned_prior(self, choices: ChoiceSet, *, is_wet: bool) -> ChoiceSet:
         """Each effect enters once. The panel gets experience as verdicts, and a model gets rain as a fact."""
         learner, mind = self._minds.learner, self._minds.of_person[choices.person[choices.offers.choice]]
         prior = (
@@ -107,7 +107,7 @@ class Desk:
             prior += learner.from_rain(choices) * (mind == DecidedBy.RULES)
         return replace(choices, offers=replace(choices.offers, prior=prior))
 
-    def _circumstances(self, choices: Choices, weather: dict[str, bool]) -> Keys:
+    def _circumstances(self, choices: ChoiceSet, weather: dict[str, bool]) -> Keys:
         """Return a key for what is special about each choice: the weather, the facts and the offers."""
         minds, keys = (
             self._minds,

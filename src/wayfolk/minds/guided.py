@@ -14,18 +14,18 @@ from wayfolk.minds.briefs import Account, Briefer, Thought, account_of
 from wayfolk.minds.prompting import Prompter
 from wayfolk.minds.ratings import verdict_shift
 from wayfolk.minds.shared import SharedMind, topic_matrix
-from wayfolk.planning.choices import Choices, Topic
+from wayfolk.planning.choices import ChoiceSet, Topic
 
 
 class GuidedMind:
     def __init__(self, prompter: Prompter, shared: SharedMind, briefer: Briefer) -> None:
         self._prompter, self._shared, self._briefer = prompter, shared, briefer
-        unit = shared.raters[-1].yardstick.unit
+        unit = shared.raters[-1].scale.unit
         self._verdict_shift = cache(
             lambda verdict: verdict_shift(prompter, verdict, unit) if verdict else 0.0
         )
 
-    def weigh(self, choices: Choices, choice: int, offers: Ints) -> Thought | None:
+    def weigh(self, choices: ChoiceSet, choice: int, offers: Ints) -> Thought | None:
         """Return None if the model gave no answer."""
         brief, topics = self._briefer.brief(choices, choice, offers), choices.offers.topics[offers]
         held = self._briefer.facts.held_by(int(choices.person[choice]), choices.date)
@@ -42,7 +42,7 @@ class GuidedMind:
         )
 
     def account(
-        self, choices: Choices, choice: int, offers: Ints, thought: Thought, chance: Floats, taken: int
+        self, choices: ChoiceSet, choice: int, offers: Ints, thought: Thought, chance: Floats, taken: int
     ) -> Account:
         """Tell how one choice was made. `taken` counts within `offers`, as `chance` does."""
         facts, shift, options = self._briefer.facts, thought.shift, thought.brief.options

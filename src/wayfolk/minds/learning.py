@@ -9,10 +9,10 @@ import numpy as np
 from wayfolk.city.city import City
 from wayfolk.core import keyed
 from wayfolk.core.arrays import Batch, Bools, Floats, Ints, Keys, best_within, sum_within
-from wayfolk.core.changes import AddLine, Delay, Fare, SetHeadway, Speed
-from wayfolk.core.study import Study
+from wayfolk.core.settings.changes import AddLine, Delay, Fare, SetHeadway, Speed
+from wayfolk.core.settings.study import Study
 from wayfolk.memory.experience import Experience
-from wayfolk.planning.choices import Choices, Decision, Topic
+from wayfolk.planning.choices import ChoiceSet, Decision, Topic
 
 _CROWDED_RIDE_MINUTES = 15.0
 
@@ -32,7 +32,7 @@ class Lessons:
     as_a_whole: _Offered
 
     @classmethod
-    def of(cls, choices: Choices, circumstances: Keys, taken: Ints) -> list[Self]:
+    def of(cls, choices: ChoiceSet, circumstances: Keys, taken: Ints) -> list[Self]:
         """Return none for a kind of choice in which no habit forms."""
         if choices.situation is None:
             return []
@@ -50,7 +50,7 @@ class Learner:
     def __init__(self, study: Study, experience: Experience) -> None:
         self._prior, self._learning, self.experience = study.prior, study.learning, experience
 
-    def from_experience(self, choices: Choices) -> Floats:
+    def from_experience(self, choices: ChoiceSet) -> Floats:
         """Return each offer's utility of the delays and crowds that its lines or its place are known for."""
         prior, offers = self._prior, choices.offers
         offer, nth = np.nonzero(offers.subjects)
@@ -64,20 +64,20 @@ class Learner:
             / (prior.route_scale if choices.kind == Decision.ROUTE else 1)
         )
 
-    def from_familiarity(self, choices: Choices) -> Floats:
+    def from_familiarity(self, choices: ChoiceSet) -> Floats:
         if choices.situation is None:
             return np.zeros(len(choices.offers))
         offer, keys = _by_trip(choices, choices.situation)
         total = sum_within(offer, self.experience.familiarity(keys), len(choices.offers))
         return self._learning.familiarity * total / np.bincount(offer, minlength=len(total))
 
-    def from_rain(self, choices: Choices) -> Floats:
+    def from_rain(self, choices: ChoiceSet) -> Floats:
         on_foot, on_two_wheels = (
             choices.offers.topics & topic.bit != 0 for topic in (Topic.WALK, Topic.BICYCLE)
         )
         return self._prior.rain_on_foot * on_foot + self._prior.rain_on_bicycle * on_two_wheels
 
-    def habits(self, choices: Choices, circumstances: Keys) -> Ints:
+    def habits(self, choices: ChoiceSet, circumstances: Keys) -> Ints:
         """Return the offer that each choice keeps to, or -1. New circumstances are a surprise."""
         kept = np.full(len(choices), -1)
         if choices.situation is not None:
@@ -99,7 +99,7 @@ class Learner:
                 learn(today.key, today.is_taken & is_content[today.person])
 
 
-def state_of_the_offers(choices: Choices, city: City) -> Keys:
+def state_of_the_offers(choices: ChoiceSet, city: City) -> Keys:
     """Return a key for each choice, which is new when a price or the service of a line on offer is."""
     offers, keys = choices.offers, np.zeros(len(choices), dtype=np.uint64)
     if choices.kind == Decision.MODE:
@@ -114,14 +114,14 @@ def state_of_the_offers(choices: Choices, city: City) -> Keys:
     return keys
 
 
-def _by_trip(choices: Choices, situation: Keys) -> tuple[Ints, Keys]:
+def _by_trip(choices: ChoiceSet, situation: Keys) -> tuple[Ints, Keys]:
     """Return each offer once for each trip that it settles, with a key for that trip by that option."""
     trips = situation[choices.offers.choice]
     offer, trip = np.nonzero(trips)
     return offer, keyed.key(trips[offer, trip], choices.kind.value, choices.offers.identity[offer])
 
 
-def _as_a_whole(choices: Choices, situation: Keys, circumstances: Keys) -> Keys:
+def _as_a_whole(choices: ChoiceSet, situation: Keys, circumstances: Keys) -> Keys:
     return keyed.key(
         keyed.key(situation.sum(axis=1), circumstances)[choices.offers.choice],
         choices.offers.identity,

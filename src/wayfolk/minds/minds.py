@@ -8,9 +8,9 @@ import numpy as np
 import polars as pl
 
 from wayfolk.city.weather import Climate, with_changes
-from wayfolk.core.arrays import State
+from wayfolk.core.arrays import Arrays
 from wayfolk.core.progress import Progress
-from wayfolk.core.study import Study
+from wayfolk.core.settings.study import Study
 from wayfolk.core.vocabulary import THINKERS, DecidedBy
 from wayfolk.llm.embedding import Embedder
 from wayfolk.memory.experience import Experience
@@ -24,7 +24,7 @@ from wayfolk.minds.reasoning import ReasoningMind
 from wayfolk.minds.remembering import Rememberer
 from wayfolk.minds.shared import SharedMind
 from wayfolk.people.population import choose_panel
-from wayfolk.people.sources import Town
+from wayfolk.people.town import Town
 
 Result = TypeVar("Result")
 
@@ -75,11 +75,11 @@ class Minds:
         """Do work that asks the model, for each of these people or choices, side by side."""
         return self.prompter.asker.map(work, numbers) if self.prompter and numbers else []
 
-    def save(self) -> dict[str, State]:
+    def save(self) -> dict[str, Arrays]:
         words = {"words": self.rememberer.save()} if self.rememberer else {}
         return {"experience": self.learner.experience.save(), **words}
 
-    def restore(self, states: dict[str, State], *, days_later: int = 0) -> None:
+    def restore(self, states: dict[str, Arrays], *, days_later: int = 0) -> None:
         self.learner.experience.restore(states["experience"])
         if self.rememberer and "words" in states:
             self.rememberer.restore(states["words"], days_later=days_later)

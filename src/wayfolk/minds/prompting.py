@@ -8,8 +8,8 @@ from importlib import resources
 from pathlib import Path
 
 from wayfolk.core.errors import InputError, suggest
-from wayfolk.core.settings import read_toml
-from wayfolk.llm.asker import Oracle
+from wayfolk.core.settings.base import read_toml
+from wayfolk.llm.asker import BaseAsker
 from wayfolk.llm.model import Json, NoAnswerError, Prompt
 
 Template = dict[str, str]
@@ -47,7 +47,7 @@ def fill(template: Template, purpose: str, **values: str | Sequence[str]) -> Pro
 class Prompter:
     """Every reply that is sampled carries the study's seed, so that runs with other seeds never share one."""
 
-    def __init__(self, asker: Oracle, templates: dict[str, Template], *, seed: int = 0) -> None:
+    def __init__(self, asker: BaseAsker, templates: dict[str, Template], *, seed: int = 0) -> None:
         self.asker, self.templates, self._seed = asker, templates, seed % 2**31
 
     def fill(self, template: str, **values: str | Sequence[str]) -> Prompt:

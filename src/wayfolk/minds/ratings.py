@@ -18,7 +18,7 @@ from wayfolk.core.progress import Progress
 from wayfolk.core.vocabulary import Mode
 from wayfolk.minds.facts import LIKING_FACTS, TRAIT_FACTS, UNWELL, Sphere
 from wayfolk.minds.prompting import Prompter
-from wayfolk.people.roster import Trait
+from wayfolk.people.sources.roster import Trait
 from wayfolk.planning.choices import Topic
 
 IRRELEVANT_FACTS = (
@@ -66,7 +66,7 @@ _ANCHORS = {
 
 
 @dataclass(frozen=True)
-class Yardstick:
+class Scale:
     """How one model behaves in one sphere, in its own log-odds."""
 
     baseline: Floats
@@ -119,7 +119,7 @@ class Rater:
         return self._known[facts, topic]
 
     @cached_property
-    def yardstick(self) -> Yardstick:
+    def scale(self) -> Scale:
         irrelevant = np.array([self.ratings(text) for text in IRRELEVANT_FACTS])
         irrelevant = irrelevant[~np.isnan(irrelevant).any(axis=1)]
         answered = {
@@ -137,18 +137,18 @@ class Rater:
             _centred(self.ratings(text) - baseline)[self.topics.index(topic)]
             for text, topic in answered.items()
         ]
-        return Yardstick(baseline, strayed.std(), _centred(strayed).std(), float(np.mean(anchors)))
+        return Scale(baseline, strayed.std(), _centred(strayed).std(), float(np.mean(anchors)))
 
     def leanings(self, facts: str) -> Floats:
         """Return how far the facts move each topic against the others, before any taming."""
-        return _centred(self.ratings(facts) - self.yardstick.baseline)
+        return _centred(self.ratings(facts) - self.scale.baseline)
 
     def shifts(self, facts: str) -> Floats:
         """Return a shift for every `Topic`, in units of an anchor fact. Those of other spheres are 0.
 
         If any rating went unanswered, all of this sphere's are NaN.
         """
-        stick = self.yardstick
+        stick = self.scale
         moved = self.leanings(facts) * (np.abs(self.ratings(facts) - stick.baseline).max() > stick.stray)
         shrunk = np.sign(moved) * np.maximum(np.abs(moved) - stick.dead_zone, 0)
         shifts = np.zeros(len(Topic))

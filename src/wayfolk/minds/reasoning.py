@@ -12,7 +12,7 @@ from wayfolk.llm.model import Json, NoAnswerError
 from wayfolk.minds.briefs import STAGES, Account, Brief, Briefer, Thought, account_of, as_known
 from wayfolk.minds.prompting import Prompter
 from wayfolk.minds.shared import SharedMind
-from wayfolk.planning.choices import Choices, Topic
+from wayfolk.planning.choices import ChoiceSet, Topic
 
 _STAGE, _REASON = sentence(300), sentence(160)
 _SCORED = record(score={"type": "integer", "enum": [1, 2, 3, 4, 5]}, reason=_REASON)
@@ -27,7 +27,7 @@ class ReasoningMind:
     ) -> None:
         self._prompter, self._shared, self._briefer, self._has_stages = prompter, shared, briefer, stages
 
-    def weigh(self, choices: Choices, choice: int, offers: Ints) -> Thought | None:
+    def weigh(self, choices: ChoiceSet, choice: int, offers: Ints) -> Thought | None:
         """Return None if the model gave no answer."""
         brief = self._briefer.brief(choices, choice, offers)
         # Models favour some places in a list, so no kind of option may always have the same one.
@@ -55,7 +55,7 @@ class ReasoningMind:
         return Thought(brief, shift, True, stages, [scored[name]["reason"] for name in names])
 
     def account(
-        self, choices: Choices, choice: int, offers: Ints, thought: Thought, chance: Floats, taken: int
+        self, choices: ChoiceSet, choice: int, offers: Ints, thought: Thought, chance: Floats, taken: int
     ) -> Account:
         assert thought.reasons
         return account_of(thought, chance, taken, thought.reasons[taken], "model")

@@ -16,7 +16,7 @@ from wayfolk.core.clock import count_of
 from wayfolk.llm.asker import FINAL_TEMPERATURE
 from wayfolk.llm.model import NoAnswerError
 from wayfolk.minds.prompting import Prompter
-from wayfolk.planning.choices import Choices, Decision
+from wayfolk.planning.choices import ChoiceSet, Decision
 
 LEAST_PULL = 0.05
 """The shift, against the other options, from which a fact counts as a ground."""
@@ -67,7 +67,7 @@ class Option:
     distance_m: float
 
     @classmethod
-    def of(cls, choices: Choices, offer: int) -> Self:
+    def of(cls, choices: ChoiceSet, offer: int) -> Self:
         label, offers = choices.labels[int(offer)], choices.offers
         name, action = _words(choices.kind, label, choices.about[int(offers.choice[offer])])
         return cls(

@@ -10,10 +10,10 @@ import numpy as np
 from pydantic import TypeAdapter
 
 from wayfolk.city.city import City
-from wayfolk.core.arrays import Ints, State
+from wayfolk.core.arrays import Arrays, Ints
 from wayfolk.core.clock import part_of_day
 from wayfolk.core.errors import ModelError
-from wayfolk.core.sections import Learning
+from wayfolk.core.settings.sections import Learning
 from wayfolk.core.table import read_table
 from wayfolk.memory.bank import Kind, Memory, Verdict, consolidate
 from wayfolk.memory.experience import Experience
@@ -21,7 +21,7 @@ from wayfolk.memory.recall import Cue, Embed, Recalled, Weights, recall
 from wayfolk.memory.store import BuiltInStore, Store
 from wayfolk.minds.prompting import Prompter
 from wayfolk.minds.reflection import find_patterns, names_the_unmet, reflect
-from wayfolk.planning.choices import Choices
+from wayfolk.planning.choices import ChoiceSet
 
 _BANKS = TypeAdapter(dict[int, list[Memory]])
 _RECALLED = 3
@@ -38,7 +38,7 @@ def verdict_on(minutes_lost: float, crowding: float) -> Verdict:
     return "good" if minutes_lost <= _GOOD_MINUTES else ""
 
 
-def read_banks(state: State) -> dict[int, list[Memory]]:
+def read_banks(state: Arrays) -> dict[int, list[Memory]]:
     return _BANKS.validate_json(state["banks"].tobytes())
 
 
@@ -47,7 +47,7 @@ class Rememberer:
         self._prompter, self._embed, self._experience, self._learning = prompter, embed, experience, learning
         self.store: Store = BuiltInStore(embed)
 
-    def recall(self, choices: Choices, choice: int, offers: Ints) -> list[Recalled]:
+    def recall(self, choices: ChoiceSet, choice: int, offers: Ints) -> list[Recalled]:
         if choices.time_s is None or choices.position is None:
             return []
         time_s, (lon, lat) = int(choices.time_s[choice]), choices.position[choice]
@@ -65,7 +65,7 @@ class Rememberer:
         ]
 
     def verdicts(
-        self, choices: Choices, choice: int, offers: Ints, recalled: list[Recalled]
+        self, choices: ChoiceSet, choice: int, offers: Ints, recalled: list[Recalled]
     ) -> list[Verdict]:
         """Return the worst verdict on each option's lines or place. A recalled one beats a feeling."""
         subjects = choices.offers.subjects[offers]
@@ -143,9 +143,9 @@ class Rememberer:
             for person in [int(owner) - 1] if owner else panel.tolist():
                 self.store.put(person, [*self.store.of(person), memory])
 
-    def save(self) -> State:
+    def save(self) -> Arrays:
         return {"banks": np.frombuffer(_BANKS.dump_json(self.store.everyones()), dtype=np.uint8)}
 
-    def restore(self, state: State, *, days_later: int = 0) -> None:
+    def restore(self, state: Arrays, *, days_later: int = 0) -> None:
         for person, bank in (dict.fromkeys(self.store.everyones(), ()) | read_banks(state)).items():
             self.store.put(person, [replace(memory, day=memory.day + days_later) for memory in bank])

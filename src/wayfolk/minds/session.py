@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from wayfolk.core.clock import DAY_START_S, seconds_of
 from wayfolk.core.errors import InputError
-from wayfolk.core.study import Study
+from wayfolk.core.settings.study import Study
 from wayfolk.core.vocabulary import Activity, Mode
 from wayfolk.llm.forms import as_json, record, sentence, without_references
 from wayfolk.llm.model import Json, Prompt
@@ -15,8 +15,8 @@ from wayfolk.minds.briefs import STAGES, as_known, cues_for, persona
 from wayfolk.minds.facts import Facts
 from wayfolk.minds.knowledge.base import Knowledge
 from wayfolk.minds.prompting import Template, fill
-from wayfolk.minds.toolbox import Toolbox
-from wayfolk.planning.written import Draft, Wish, draft_day
+from wayfolk.minds.toolbox import ToolClient
+from wayfolk.planning.written import Draft, PlanEntry, draft_day
 from wayfolk.tools.gazetteer import OWN_PLACES
 from wayfolk.tools.memory import summarise_memories
 from wayfolk.tools.snapshot import Snapshot
@@ -72,7 +72,7 @@ class Session:
     stages: dict[str, str] = field(default_factory=dict)
     draft: Draft | None = None
     """The best plan so far. Without one, the person keeps to their usual day."""
-    written: list[Wish] | None = None
+    written: list[PlanEntry] | None = None
     """That plan as it was handed in, or else the last one."""
 
     def record(self, call: Json, result: str) -> None:
@@ -88,12 +88,12 @@ class Session:
 
 
 @dataclass(frozen=True)
-class Clerk:
+class AgentEnvironment:
     """Briefs agents, and answers their calls."""
 
     study: Study
     template: Template
-    toolbox: Toolbox
+    client: ToolClient
     facts: Facts
     knowledge: Knowledge
 
@@ -103,7 +103,7 @@ class Clerk:
         cues = cues_for(city.town.population.people, person, city.date, _QUESTION, facts)
         known = self.knowledge.recall(cues)
         prompt = fill(self.template, "agent", brief=[*self._brief(city, person, facts), *as_known(known)])
-        return Session(city, person, replace(prompt, tools=(*self.toolbox.tools, *own)), known)
+        return Session(city, person, replace(prompt, tools=(*self.client.tools, *own)), known)
 
     def answer(self, session: Session, call: Json) -> str:
         name, arguments = call["tool"], call["arguments"]
@@ -115,7 +115,7 @@ class Clerk:
         if name == THINK:
             session.stages |= {stage: str(arguments[stage]) for stage in STAGES[:3] if stage in arguments}
             return "Now look up what the day needs, such as a place for each stop."
-        return self.toolbox.call(name, arguments, session.city, session.person + 1)
+        return self.client.call(name, arguments, session.city, session.person + 1)
 
     def _brief(self, city: Snapshot, person: int, facts: list[str]) -> list[str]:
         people = city.town.population.people
@@ -137,32 +137,32 @@ def _judge(session: Session, arguments: Json) -> list[str]:
     except ValidationError as error:
         return [f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}." for fault in error.errors()[:3]]
     city = session.city
-    wishes = [_as_wish(city, stop, session.person + 1) for stop in plan.stops]
-    draft = draft_day(session.person, wishes, city.town.population.people, city.journeys, city.hours)
+    entries = [_as_entry(city, stop, session.person + 1) for stop in plan.stops]
+    draft = draft_day(session.person, entries, city.town.population.people, city.journeys, city.hours)
     # A plan of which nothing is left must not pass for a choice to stay at home.
     is_better = len(draft.stops) > 1 and (not session.draft or draft.merit >= session.draft.merit)
     if is_better or not draft.objections:
         session.draft = draft
         session.stages |= {"evaluation": plan.evaluation, "decision": plan.reason}
     if session.draft is draft or not session.draft:
-        session.written = wishes
+        session.written = entries
     return draft.objections
 
 
-def _as_wish(city: Snapshot, stop: Stop, person_id: int) -> Wish:
+def _as_entry(city: Snapshot, stop: Stop, person_id: int) -> PlanEntry:
     """Home, work and school are the person's own, whatever the plan calls them."""
     activity = Activity[stop.activity.upper()]
-    wish = Wish(activity, -1, DAY_START_S, DAY_START_S, Mode[stop.mode.upper()])
+    entry = PlanEntry(activity, -1, DAY_START_S, DAY_START_S, Mode[stop.mode.upper()])
     try:
-        wish = wish._replace(place=city.place(OWN_PLACES.get(activity, stop.place), person_id))
+        entry = entry._replace(place=city.place(OWN_PLACES.get(activity, stop.place), person_id))
     except InputError as error:
-        wish = wish._replace(objection=str(error))
+        entry = entry._replace(objection=str(error))
     try:
-        wish = wish._replace(start_s=seconds_of(stop.start), end_s=seconds_of(stop.end))
+        entry = entry._replace(start_s=seconds_of(stop.start), end_s=seconds_of(stop.end))
     except InputError as error:
-        return wish._replace(objection=str(error))
-    if wish.objection or activity in (*OWN_PLACES, Activity.ESCORT, Activity.OTHER):
-        return wish
-    if not city.places.table["serves"][wish.place] & activity.bit:
-        return wish._replace(objection=f"{city.places.label[wish.place]} is no place for {activity.label}")
-    return wish
+        return entry._replace(objection=str(error))
+    if entry.objection or activity in (*OWN_PLACES, Activity.ESCORT, Activity.OTHER):
+        return entry
+    if not city.places.table["serves"][entry.place] & activity.bit:
+        return entry._replace(objection=f"{city.places.label[entry.place]} is no place for {activity.label}")
+    return entry

@@ -10,7 +10,7 @@ from wayfolk.core.progress import Progress
 from wayfolk.minds.facts import Facts, Sphere
 from wayfolk.minds.prompting import Prompter
 from wayfolk.minds.ratings import MOST_SHIFT, PHRASES, Rater
-from wayfolk.planning.choices import Choices, Topic
+from wayfolk.planning.choices import ChoiceSet, Topic
 
 
 class SharedMind:
@@ -28,7 +28,7 @@ class SharedMind:
                 self.table[row] += rater.shifts(text)
         self._is_unrated, self.table = np.isnan(self.table), np.nan_to_num(self.table)
 
-    def weigh(self, choices: Choices) -> Floats:
+    def weigh(self, choices: ChoiceSet) -> Floats:
         """Return each offer's shift, or NaN if the model did not rate a fact that bears on it."""
         holds, offers = self.facts.on(choices.date)[choices.person], choices.offers
         shift = self.tame((holds @ self.table)[offers.choice], offers.topics)
@@ -50,7 +50,7 @@ class SharedMind:
 
     def warn(self, problems: Problems) -> None:
         for rater in self.raters:
-            if not rater.yardstick.hears_anchors:
+            if not rater.scale.hears_anchors:
                 subject = "what people do" if rater.sphere == Sphere.DAY else "how people travel"
                 problems.add(
                     self._model_name,
@@ -72,7 +72,7 @@ class SharedMind:
             for row, said in enumerate(self.facts.statements)
             if rater.sphere in said.sphere
             for topic, rating, baseline in zip(
-                rater.topics, rater.ratings(said.text), rater.yardstick.baseline, strict=True
+                rater.topics, rater.ratings(said.text), rater.scale.baseline, strict=True
             )
         ]
 

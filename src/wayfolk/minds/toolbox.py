@@ -13,8 +13,8 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.types import INVALID_PARAMS, TextContent
 
 from wayfolk.core.errors import InputError, WayfolkError
-from wayfolk.core.model_settings import Suite, ToolServer
 from wayfolk.core.network import may_use_a_proxy, secret_in
+from wayfolk.core.settings.models import Suite, ToolServer
 from wayfolk.llm.forms import without_references
 from wayfolk.llm.model import Json
 from wayfolk.tools.server import build_server
@@ -34,7 +34,7 @@ class _Listed(NamedTuple):
     is_personal: bool
 
 
-class Toolbox:
+class ToolClient:
     """Can be called from any thread."""
 
     city: Snapshot
@@ -100,9 +100,9 @@ class Toolbox:
 
 
 @contextmanager
-def open_toolbox(suites: Iterable[Suite], servers: tuple[ToolServer, ...]) -> Iterator[Toolbox]:
+def connect_tools(suites: Iterable[Suite], servers: tuple[ToolServer, ...]) -> Iterator[ToolClient]:
     with start_blocking_portal() as portal:
-        stack, toolbox = ExitStack(), Toolbox(portal)
+        stack, toolbox = ExitStack(), ToolClient(portal)
 
         def enter(manager: Any) -> Any:
             return stack.enter_context(portal.wrap_async_context_manager(manager))
@@ -118,7 +118,7 @@ def open_toolbox(suites: Iterable[Suite], servers: tuple[ToolServer, ...]) -> It
             stack.close()  # Not as a `with`, or the clients would wrap the run's own errors in groups.
 
 
-def _attach(server: ToolServer, toolbox: Toolbox, enter: Callable[[Any], Any]) -> None:
+def _attach(server: ToolServer, toolbox: ToolClient, enter: Callable[[Any], Any]) -> None:
     token = {name: secret_in(name) for name in filter(None, [server.token_variable])}
     if not all(token.values()):
         raise InputError(

@@ -12,9 +12,8 @@ from wayfolk.core.arrays import Bools, Floats, Ints, Keys, Texts, offsets_of
 from wayfolk.core.vocabulary import Activity, Mode, Occupation
 from wayfolk.people.classes import ADULT_AGE
 from wayfolk.people.friends import Ties, draw_ties
-from wayfolk.people.members import Members
 from wayfolk.people.reach import Reach
-from wayfolk.people.roster import DETAILS, Role, Roster, Trait
+from wayfolk.people.sources.roster import DETAILS, Members, Role, Roster, Trait
 
 NO_PREFERENCE = -1
 
@@ -132,7 +131,7 @@ def _draw_duty_places(
 ) -> Ints:
     """Give a place to everyone whose occupation the survey ever saw at this duty."""
     occupation = Occupation.spell(members.occupation)
-    ever = reach.habits.duty.matrix([occupation], len(members), [duty.label])[:, 0] > 0
+    ever = reach.profile.duty.matrix([occupation], len(members), [duty.label])[:, 0] > 0
     ever = is_scheduled | (ever & ((members.age >= _WORKING_AGE) | (duty != Activity.WORK)))
 
     candidates, size = reach.candidates(duty)

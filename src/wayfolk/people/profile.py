@@ -10,11 +10,11 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from wayfolk.core.errors import InputError, require_known_format, suggest
 from wayfolk.core.files import write_text
 from wayfolk.core.problems import Problems
-from wayfolk.core.study import SHIPPED_PROFILES
+from wayfolk.core.settings.study import SHIPPED_PROFILES
 from wayfolk.core.text import decode
-from wayfolk.people.aggregates import Observed
 from wayfolk.people.classes import DayType
-from wayfolk.people.tables import Quantiles, Shares
+from wayfolk.people.distributions import Quantiles, Shares
+from wayfolk.people.survey.aggregates import Observed
 
 _LENDERS = {"weekday": "montpellier", "weekend": "us"}
 
@@ -37,7 +37,7 @@ class Households(_Part):
     cars: Shares  # licence holders, life stage -> the household's cars
 
 
-class Habits(_Part):
+class DayProfile(_Part):
     """One type of day: weekday or weekend."""
 
     duty: Shares  # occupation -> work, education or none
@@ -63,7 +63,7 @@ class Profile(_Part):
     notes: list[str]
     """What the survey lacked, and what was done about it."""
     households: Households
-    days: dict[DayType, Habits] = Field(min_length=1)
+    days: dict[DayType, DayProfile] = Field(min_length=1)
     observed: dict[DayType, Observed] = {}
     """What a run can be scored against without the survey itself."""
 

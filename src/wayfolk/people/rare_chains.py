@@ -10,8 +10,8 @@ from wayfolk.core.arrays import Ints, Keys, group_offsets
 from wayfolk.core.vocabulary import DUTIES, Activity
 from wayfolk.people import classes
 from wayfolk.people.classes import DUTY_LABELS, EXTRAS_LABELS, MOST_STOPS, Chains, Extra
-from wayfolk.people.profile import Habits
-from wayfolk.people.tables import Shares
+from wayfolk.people.distributions import Shares
+from wayfolk.people.profile import DayProfile
 
 _WALKS_PER_DUTY = 6000
 _TYPICAL = {
@@ -24,30 +24,30 @@ _LENGTHS = MOST_STOPS + 1
 
 
 class RareChains:
-    """A fixed library of random walks through the model, shelved by kind of day and number of stops."""
+    """A fixed library of random walks through the model, grouped by kind of day and number of stops."""
 
-    def __init__(self, habits: Habits) -> None:
+    def __init__(self, profile: DayProfile) -> None:
         """Walks that make a chain with a share of its own are left out."""
-        steps, listed = habits.rare_steps, {chain for cell in habits.chains.root.values() for chain in cell}
+        steps, listed = profile.rare_steps, {chain for cell in profile.chains.root.values() for chain in cell}
         walks = _random_walks(steps.model_dump_json()) if steps.root else pl.Series([], dtype=pl.String)
         words = pl.concat([_plainest_chains(), walks.filter(~walks.is_in(listed))])
         chains = Chains.read(words)
-        shelf = _shelf(chains.duty, chains.extras, chains.stops)
-        self._words = words.gather(np.argsort(shelf, kind="stable"))
-        self._offsets = group_offsets(shelf, _KINDS * _LENGTHS)
+        group = _group(chains.duty, chains.extras, chains.stops)
+        self._words = words.gather(np.argsort(group, kind="stable"))
+        self._offsets = group_offsets(group, _KINDS * _LENGTHS)
 
     def draw(self, duty: Ints, extras: Ints, stops: Ints, keys: Keys) -> pl.Series:
         """Return a chain of each kind, with as nearly that number of stops as the library has."""
         sizes, lengths = np.diff(self._offsets), np.arange(_LENGTHS)
-        shelves = _shelf(duty[:, None], extras[:, None], lengths)
-        nearest = np.where(sizes[shelves] > 0, np.abs(lengths - stops[:, None]), _LENGTHS).argmin(axis=1)
-        shelf = _shelf(duty, extras, nearest)
+        groups = _group(duty[:, None], extras[:, None], lengths)
+        nearest = np.where(sizes[groups] > 0, np.abs(lengths - stops[:, None]), _LENGTHS).argmin(axis=1)
+        group = _group(duty, extras, nearest)
         return self._words.gather(
-            self._offsets[shelf] + (keyed.uniform(keys) * sizes[shelf]).astype(np.int64)
+            self._offsets[group] + (keyed.uniform(keys) * sizes[group]).astype(np.int64)
         )
 
 
-def _shelf(duty: Ints, extras: Ints, stops: Ints) -> Ints:
+def _group(duty: Ints, extras: Ints, stops: Ints) -> Ints:
     return (duty * len(EXTRAS_LABELS) + extras) * _LENGTHS + stops
 
 

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from wayfolk.city.nearby import Seekers, draw_by_band
-from wayfolk.city.places import Places
+from wayfolk.city.land_use.nearby import Seekers, draw_by_band
+from wayfolk.city.land_use.places import Places
 from wayfolk.core import keyed
 from wayfolk.core.arrays import Bools, Floats, Ints, Keys, sum_within
 from wayfolk.core.geo import crow_m
 from wayfolk.core.vocabulary import Activity
 from wayfolk.people.classes import DISTANCES_M
-from wayfolk.people.profile import Habits
+from wayfolk.people.profile import DayProfile
 
 _MOST_CANDIDATES = 5000
 _SAMPLED_HOMES = 600
@@ -25,8 +25,10 @@ _PATCH_M = 1000.0
 class Reach:
     """`outside_attraction` is how strongly all that is assumed beyond the map draws, against all on it."""
 
-    def __init__(self, places: Places, habits: Habits, edges_m: Floats, *, outside_attraction: float) -> None:
-        self.places, self.habits, self._outside_attraction = places, habits, outside_attraction
+    def __init__(
+        self, places: Places, profile: DayProfile, edges_m: Floats, *, outside_attraction: float
+    ) -> None:
+        self.places, self.profile, self._outside_attraction = places, profile, outside_attraction
         self.edges_m = edges_m
         """Where the bands begin, as the crow flies."""
         homes = places.serving(Activity.HOME)
@@ -50,7 +52,7 @@ class Reach:
         self, activity: Activity, purpose: pl.Series, occupation: pl.Series, is_offered: Bools
     ) -> Floats:
         """Return each seeker's share for each band, given the bands in which they have a place."""
-        shares = self.habits.distance_m.matrix([purpose, occupation], len(purpose), DISTANCES_M.labels)
+        shares = self.profile.distance_m.matrix([purpose, occupation], len(purpose), DISTANCES_M.labels)
         return _folded(shares * self._corrections(activity), is_offered)
 
     def draw_for_good(
@@ -81,7 +83,7 @@ class Reach:
         rows = self.places.serving(activity) if activity == Activity.WORK else self.candidates(activity)[0]
         rows = rows[~self.places.assumed_outside[rows] | (self._outside_attraction > 0)]
         is_offered = draw_by_band(seekers, self.places, rows, np.ones(len(rows)), self.edges_m) >= 0
-        wanted = self.habits.distance_m.matrix([activity.label], 1, DISTANCES_M.labels)[0]
+        wanted = self.profile.distance_m.matrix([activity.label], 1, DISTANCES_M.labels)[0]
         factor = np.ones(len(wanted))
         for _ in range(_RAKING_ROUNDS):
             made = _folded(np.tile(wanted * factor, (_SAMPLED_HOMES, 1)), is_offered).mean(axis=0)
@@ -105,7 +107,7 @@ class Reach:
             - 1
             + len(self.edges_m) * np.arange(_SAMPLED_HOMES)[:, None]
         )
-        shares = np.tile(self.habits.distance_m.matrix(["work"], 1, DISTANCES_M.labels), (_SAMPLED_HOMES, 1))
+        shares = np.tile(self.profile.distance_m.matrix(["work"], 1, DISTANCES_M.labels), (_SAMPLED_HOMES, 1))
         size, shares = wanted, shares * self._corrections(Activity.WORK)
         for _ in range(_RAKING_ROUNDS):
             mass = sum_within(cell.ravel(), np.tile(size, _SAMPLED_HOMES), shares.size).reshape(shares.shape)

@@ -16,9 +16,9 @@ from wayfolk.core.clock import DAY_START_S, MINUTE_S
 from wayfolk.core.vocabulary import Activity
 from wayfolk.people import classes
 from wayfolk.people.classes import RARE, Chains
-from wayfolk.people.profile import Habits, Odds
+from wayfolk.people.distributions import Quantiles
+from wayfolk.people.profile import DayProfile, Odds
 from wayfolk.people.rare_chains import RareChains
-from wayfolk.people.tables import Quantiles
 
 NOMINAL_TRIP_S = 15 * MINUTE_S
 """Stands in for a trip whose place and mode are not yet known."""
@@ -35,11 +35,11 @@ _ROUNDING_MINUTES = 5
 
 
 def draw_times(
-    day: int, chains: Chains, key: Keys, occupation: pl.Series, habits: Habits
+    day: int, chains: Chains, key: Keys, occupation: pl.Series, profile: DayProfile
 ) -> tuple[Ints, Ints]:
     """Return each row's start and duration. `key` and `occupation` are by row, and `day` is an ordinal."""
-    start_s, duration_s = _drafts(day, chains, key, occupation, habits)
-    merit = _merit(chains, start_s, duration_s, habits.timing_odds)
+    start_s, duration_s = _drafts(day, chains, key, occupation, profile)
+    merit = _merit(chains, start_s, duration_s, profile.timing_odds)
     taken = (
         merit + keyed.gumbel(keyed.key(key[is_first(chains.day)], day, np.arange(_DRAFTS)[:, None]))
     ).argmax(axis=0)
@@ -47,7 +47,7 @@ def draw_times(
     return start_s[rows], duration_s[rows]
 
 
-def rake_odds(chains: Chains, stays: pl.DataFrame, habits: Habits) -> dict[str, Odds]:
+def rake_odds(chains: Chains, stays: pl.DataFrame, profile: DayProfile) -> dict[str, Odds]:
     """Draft times for days like the survey's, and find the odds at which they match its `stays`."""
     odds, wanted = {}, {}
     for name, edges, shares in _observed_bands(chains, stays):
@@ -56,12 +56,14 @@ def rake_odds(chains: Chains, stays: pl.DataFrame, habits: Habits) -> dict[str, 
     # Rare chains are replaced by generated ones, as they will be in a run.
     day = np.tile(np.arange(chains.day[-1] + 1), max(_RAKED_DAYS // (chains.day[-1] + 1), 1))
     days = stays.unique("day", maintain_order=True)[day]
-    generated = RareChains(habits).draw(
+    generated = RareChains(profile).draw(
         chains.duty[day], chains.extras[day], chains.stops[day], keyed.key("raking", np.arange(len(day)))
     )
     chains = Chains.read(generated.zip_with(days["chain"] == RARE, days["chain"]))
     weight = days["weight"].to_numpy()[chains.day]
-    times = _drafts(0, chains, keyed.key("raking", chains.day), days["occupation"].gather(chains.day), habits)
+    times = _drafts(
+        0, chains, keyed.key("raking", chains.day), days["occupation"].gather(chains.day), profile
+    )
     drafted = [
         (name, rows, np.searchsorted(odds[name][0], values))
         for name, rows, values in _measures(chains, *times)
@@ -109,7 +111,9 @@ def _merit(chains: Chains, start_s: Ints, duration_s: Ints, odds: dict[str, Odds
     return np.add.reduceat(merit, np.flatnonzero(is_first(chains.day)), axis=1)
 
 
-def _drafts(day: int, chains: Chains, key: Keys, occupation: pl.Series, habits: Habits) -> tuple[Ints, Ints]:
+def _drafts(
+    day: int, chains: Chains, key: Keys, occupation: pl.Series, profile: DayProfile
+) -> tuple[Ints, Ints]:
     """A day's first shift has the same draws in every draft and on every day, so working hours persist."""
     draft, row = np.divmod(np.arange(_DRAFTS * len(chains)), len(chains))
     is_lasting = (chains.is_duty & (chains.occurrence == 0))[row]
@@ -118,11 +122,11 @@ def _drafts(day: int, chains: Chains, key: Keys, occupation: pl.Series, habits: 
         ~is_lasting * (day * _DRAFTS + draft + 1),
     )
     copies = Chains(draft * (chains.day[-1] + 1) + chains.day[row], chains.activity[row])
-    start_s, duration_s = _draft(copies, key, occupation.gather(row), habits)
+    start_s, duration_s = _draft(copies, key, occupation.gather(row), profile)
     return start_s.reshape(_DRAFTS, -1), duration_s.reshape(_DRAFTS, -1)
 
 
-def _draft(chains: Chains, key: Keys, occupation: pl.Series, habits: Habits) -> tuple[Ints, Ints]:
+def _draft(chains: Chains, key: Keys, occupation: pl.Series, profile: DayProfile) -> tuple[Ints, Ints]:
     """Draw the anchor's start, and work outward from it.
 
     Tours start and shifts end by the clock. So the stay at home takes up whatever time is left over.
@@ -143,7 +147,7 @@ def _draft(chains: Chains, key: Keys, occupation: pl.Series, habits: Habits) -> 
 
     def starts(rows: Ints, since: pl.Series, earliest_s: Ints | int) -> Ints:
         context = [activity.gather(rows), since, start_outlook.gather(rows), occupation.gather(rows)]
-        return by_clock(habits.start_s, rows, context, "start", earliest_s)
+        return by_clock(profile.start_s, rows, context, "start", earliest_s)
 
     def stay_context(rows: Ints, near_s: Ints) -> list[pl.Series]:
         return [
@@ -155,7 +159,7 @@ def _draft(chains: Chains, key: Keys, occupation: pl.Series, habits: Habits) -> 
         ]
 
     def durations(rows: Ints, near_s: Ints) -> Ints:
-        drawn_s = habits.duration_s.draw(stay_context(rows, near_s)[:-1], keyed.key(key[rows], "duration"))
+        drawn_s = profile.duration_s.draw(stay_context(rows, near_s)[:-1], keyed.key(key[rows], "duration"))
         return np.maximum(drawn_s, SHORTEST_STAY_S)
 
     is_stop = ~is_first(chains.day) & ~is_last(chains.day)
@@ -179,7 +183,7 @@ def _draft(chains: Chains, key: Keys, occupation: pl.Series, habits: Habits) -> 
         )
         context = stay_context(shifts, start_s[shifts])
         duration_s[shifts] = (
-            by_clock(habits.end_s, shifts, context, "end", start_s[shifts] + _SHORTEST_BREAK_S)
+            by_clock(profile.end_s, shifts, context, "end", start_s[shifts] + _SHORTEST_BREAK_S)
             - start_s[shifts]
         )
         duration_s[others] = durations(others, start_s[others])

@@ -5,14 +5,14 @@ This does its best and judges nothing. What cannot be done is left for the valid
 
 import numpy as np
 
-from wayfolk.city.hours import OpenHours
+from wayfolk.city.land_use.hours import OpenHours
 from wayfolk.core.arrays import Ints, is_last, rank_within
 from wayfolk.core.clock import DAY_END_S, DAY_START_S, HOUR_S, MINUTE_S
 from wayfolk.core.vocabulary import Activity, Mode
 from wayfolk.people.timing import NOMINAL_TRIP_S
+from wayfolk.planning.agenda import Agenda
 from wayfolk.planning.days import NO_TRIP, Days, Plans
 from wayfolk.planning.journeys import Journeys
-from wayfolk.planning.stops import Stops
 from wayfolk.routing.itineraries import Itineraries
 
 _AT_THE_STOP_S = 2 * MINUTE_S
@@ -21,7 +21,7 @@ _WORTHWHILE_STAY_S = 5 * MINUTE_S
 _LONGEST_DELAY_S = 2 * HOUR_S
 
 
-def assemble(stops: Stops, journeys: Journeys, hours: OpenHours, lead_s: Ints) -> Plans:
+def assemble(stops: Agenda, journeys: Journeys, hours: OpenHours, lead_s: Ints) -> Plans:
     """Time trips up to each day's anchor, and from home, by their arrival; the others by the stay before."""
     count, seq = len(stops), rank_within(stops.person)
     wished_depart_s = _work_back(stops, journeys, lead_s)
@@ -90,7 +90,7 @@ def assemble(stops: Stops, journeys: Journeys, hours: OpenHours, lead_s: Ints) -
     return Plans(days, Itineraries.concat(taken))
 
 
-def _work_back(stops: Stops, journeys: Journeys, lead_s: Ints) -> Ints:
+def _work_back(stops: Agenda, journeys: Journeys, lead_s: Ints) -> Ints:
     """Return when to leave for each stop that is timed by its arrival, and -1 for the others."""
     chains, seq = stops.chains, rank_within(stops.person)
     due_s, depart_s = stops.start_s - lead_s, np.full(len(stops), -1)

@@ -20,7 +20,7 @@ from wayfolk.core.arrays import (
     least_within,
     sum_within,
 )
-from wayfolk.core.sections import Noise
+from wayfolk.core.settings.sections import Noise
 from wayfolk.core.vocabulary import DecidedBy, Mode, Term
 
 
@@ -99,7 +99,7 @@ class LinesTaken(Batch):
 
 
 @dataclass(frozen=True)
-class Choices:
+class ChoiceSet:
     """Decisions of one kind, each with at least one option."""
 
     kind: Decision
@@ -133,11 +133,11 @@ class Decided(NamedTuple):
     by: Ints
 
 
-Decide = Callable[[Choices], Decided]
+Decide = Callable[[ChoiceSet], Decided]
 """Planning is handed one of these, and so knows nothing about minds."""
 
 
-def choose(choices: Choices, shift: Floats, noise: Noise) -> Ints:
+def choose(choices: ChoiceSet, shift: Floats, noise: Noise) -> Ints:
     """Return the offer taken in each choice. Gumbel noise makes this a multinomial logit."""
     offers = choices.offers
     tastes = keyed.key(choices.key[offers.choice], choices.kind.label, offers.identity)
@@ -160,7 +160,7 @@ def logsums(choice: Ints, utility: Floats) -> Floats:
 def by_prior(noise: Noise) -> Decide:
     """Return a way to decide that asks no mind and keeps no record."""
 
-    def decide(choices: Choices) -> Decided:
+    def decide(choices: ChoiceSet) -> Decided:
         offer = choose(choices, np.zeros(len(choices.offers)), noise)
         return Decided(offer, np.full(len(offer), DecidedBy.RULES.value))
 

@@ -10,8 +10,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from wayfolk.city.hours import OpenHours
-from wayfolk.city.nearby import Seekers, draw_by_band
+from wayfolk.city.land_use.hours import OpenHours
+from wayfolk.city.land_use.nearby import Seekers, draw_by_band
 from wayfolk.core import keyed
 from wayfolk.core.arrays import Floats, Ints, Keys, first_of_each, is_last, spread
 from wayfolk.core.clock import MINUTE_S
@@ -22,8 +22,8 @@ from wayfolk.people.classes import DISTANCES_M
 from wayfolk.people.population import Population
 from wayfolk.people.reach import Reach
 from wayfolk.people.timing import NOMINAL_TRIP_S
-from wayfolk.planning.choices import SUBJECTS, Choices, Decide, Decision, Offers, Topic
-from wayfolk.planning.stops import Stops
+from wayfolk.planning.agenda import Agenda
+from wayfolk.planning.choices import SUBJECTS, ChoiceSet, Decide, Decision, Offers, Topic
 
 _OPEN_FOR_S = 45 * MINUTE_S
 _FAR_M = 2000
@@ -40,7 +40,7 @@ class Destinations:
     hours: OpenHours
     familiar_share: float
 
-    def choose(self, stops: Stops, decide: Decide) -> Stops:
+    def choose(self, stops: Agenda, decide: Decide) -> Agenda:
         """Return the stops with their places. One for which nothing is open keeps -1."""
         people, place, is_fixed = self.population.people, stops.place.copy(), stops.place >= 0
         fixed = np.flatnonzero(is_fixed)
@@ -69,7 +69,7 @@ class Destinations:
         favourite = keyed.key(key, "favourite", keyed.pick(keyed.key(today, "which"), _FAVOURITES))
         return np.where(keyed.uniform(keyed.key(today, "returns")) < self.familiar_share, favourite, today)
 
-    def _choose(self, stops: Stops, seekers: Seekers, key: Keys, spare_s: Floats, decide: Decide) -> Ints:
+    def _choose(self, stops: Agenda, seekers: Seekers, key: Keys, spare_s: Floats, decide: Decide) -> Ints:
         places, occupation = (
             self.reach.places,
             Occupation.spell(self.population.people.occupation[stops.person]),
@@ -104,7 +104,7 @@ class Destinations:
             distance_m=np.minimum(*self._metres_from_ends(place, seekers[able[choice]])),
         )
         about: pl.Series = Activity.spell(stops.activity[able])
-        choices = Choices(
+        choices = ChoiceSet(
             Decision.PLACE,
             self.date,
             stops.person[able],
@@ -150,7 +150,7 @@ class Destinations:
         return winners
 
 
-def _spare_s(stops: Stops) -> Floats:
+def _spare_s(stops: Agenda) -> Floats:
     """Return the time there is for travel between each stop and the next that cannot wait, or infinity."""
     chains, row = stops.chains, np.arange(len(stops))
     cannot_wait = (stops.activity != Activity.HOME) & (

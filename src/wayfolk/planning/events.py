@@ -5,18 +5,18 @@ import datetime as dt
 import numpy as np
 
 from wayfolk.core import keyed
-from wayfolk.core.changes import Event
 from wayfolk.core.geo import crow_m
+from wayfolk.core.settings.changes import Event
 from wayfolk.core.vocabulary import Activity
-from wayfolk.people.sources import Town
+from wayfolk.people.town import Town
+from wayfolk.planning.agenda import Agenda
 from wayfolk.planning.meetings import busy_people, with_stop
-from wayfolk.planning.stops import Stops
 
 _DRAW_FADES_M = 10_000.0
 _YOUNGEST = 12
 
 
-def with_events(stops: Stops, town: Town, date: dt.date) -> Stops:
+def with_events(stops: Agenda, town: Town, date: dt.date) -> Agenda:
     """Visitors are drawn from those who are free, the nearer the likelier. Their other plans give way."""
     people, xyz = town.population.people, town.city.places.xyz
     for event in town.city.scenario.on(date, Event):

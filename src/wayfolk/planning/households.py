@@ -11,12 +11,12 @@ from wayfolk.core.geo import crow_m
 from wayfolk.core.vocabulary import Activity, Mode
 from wayfolk.people.classes import ADULT_AGE
 from wayfolk.people.population import People
-from wayfolk.planning.stops import Stops
+from wayfolk.planning.agenda import Agenda
 
 _SCHOOL_RUN_S = 1.5 * HOUR_S
 
 
-def with_school_runs(stops: Stops, people: People) -> Stops:
+def with_school_runs(stops: Agenda, people: People) -> Agenda:
     """An escort near the time when a child of the household starts or ends school goes to that school."""
     at_school = (stops.activity == Activity.EDUCATION) & (stops.place >= 0)
     lessons = stops[at_school & (people.age[stops.person] < ADULT_AGE)]
@@ -40,7 +40,7 @@ def with_school_runs(stops: Stops, people: People) -> Stops:
     return replace(stops, place=place)
 
 
-def drivers_today(stops: Stops, people: People, xyz: Floats) -> Bools:
+def drivers_today(stops: Agenda, people: People, xyz: Floats) -> Bools:
     """Mark the people who have a car for the day. Those with the farthest to go tend to get them."""
     trips = stops.trips
     way_m = sum_within(

@@ -8,17 +8,17 @@ from typing import Self
 import numpy as np
 
 from wayfolk.city.city import City
-from wayfolk.city.hours import OpenHours
-from wayfolk.city.places import Places
-from wayfolk.city.timetable import Timetable
+from wayfolk.city.land_use.hours import OpenHours
+from wayfolk.city.land_use.places import Places
+from wayfolk.city.transit.timetable import Timetable
 from wayfolk.core.arrays import Bools, Floats, Ints, best_within, least_within
 from wayfolk.core.clock import HOUR_S, MINUTE_S
 from wayfolk.core.geo import crow_m
-from wayfolk.core.sections import Prior
+from wayfolk.core.settings.sections import Prior
 from wayfolk.core.vocabulary import Activity, Mode
+from wayfolk.planning.agenda import Agenda
 from wayfolk.planning.choices import LinesTaken
 from wayfolk.planning.prices import prices_of
-from wayfolk.planning.stops import Stops
 from wayfolk.routing.itineraries import Itineraries, Queries
 from wayfolk.routing.outside import RegionRouter
 
@@ -92,13 +92,13 @@ class Journeys:
             self.date, queries, outside[origin], outside[destination], alternatives=alternatives
         ), queries
 
-    def best(self, stops: Stops, rows: Ints, time_s: Ints, *, arrive_by: Bools | bool = False) -> Rated:
+    def best(self, stops: Agenda, rows: Ints, time_s: Ints, *, arrive_by: Bools | bool = False) -> Rated:
         """Return the best itinerary to each of these stops that has a bearable one, by the stop's mode."""
         rated, best = self.weigh(stops, rows, time_s, arrive_by=arrive_by)
         return rated[best]
 
     def weigh(
-        self, stops: Stops, rows: Ints, time_s: Ints, *, arrive_by: Bools | bool = False
+        self, stops: Agenda, rows: Ints, time_s: Ints, *, arrive_by: Bools | bool = False
     ) -> tuple[Rated, Ints]:
         """Return every bearable itinerary to these stops, and the rows of the best.
 
@@ -143,7 +143,7 @@ class Journeys:
             prior.utility_per_minute * (minutes + 60 * price / prior.value_of_time),
         )
 
-    def _is_strolled(self, stops: Stops) -> Bools:
+    def _is_strolled(self, stops: Agenda) -> Bools:
         """A short way out from work and straight back is walked, and any vehicle stays where it is."""
         before, after = np.roll(stops.place, 1), np.roll(stops.place, -1)
         goes_out = (

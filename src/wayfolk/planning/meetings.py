@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from wayfolk.city.hours import OpenHours
+from wayfolk.city.land_use.hours import OpenHours
 from wayfolk.core import keyed
 from wayfolk.core.arrays import Batch, Bools, Ints, best_within, spread
 from wayfolk.core.clock import MINUTE_S
 from wayfolk.core.geo import crow_m
 from wayfolk.core.vocabulary import Activity, DecidedBy
-from wayfolk.people.sources import Town
 from wayfolk.people.timing import NOMINAL_TRIP_S
-from wayfolk.planning.stops import Stops
+from wayfolk.people.town import Town
+from wayfolk.planning.agenda import Agenda
 
 _SOCIABLE = (Activity.DINING, Activity.LEISURE)
 _MOST_APART_S, _SHORTEST_S = 45 * MINUTE_S, 30 * MINUTE_S
@@ -34,8 +34,8 @@ class Meetings(Batch):
 
 
 def coincide(
-    stops: Stops, town: Town, date: dt.date, hours: OpenHours, *, share: float, is_free: Bools
-) -> tuple[Stops, Meetings]:
+    stops: Agenda, town: Town, date: dt.date, hours: OpenHours, *, share: float, is_free: Bools
+) -> tuple[Agenda, Meetings]:
     """Join the outings of friends who mean to do the same thing at about the same time, not far apart.
 
     No stop is added, so the survey's days stand. `is_free` marks the people whose days may be changed.
@@ -93,18 +93,18 @@ def coincide(
     )
 
 
-def busy_people(stops: Stops, start_s: int, end_s: int) -> Ints:
+def busy_people(stops: Agenda, start_s: int, end_s: int) -> Ints:
     """Return those whom work, school or a set appointment leaves no room for this time."""
     return stops.person[_overlaps(stops, start_s, end_s) & _is_firm(stops)]
 
 
-def is_taken(day: Stops, start_s: int, end_s: int) -> bool:
+def is_taken(day: Agenda, start_s: int, end_s: int) -> bool:
     return len(busy_people(day, start_s, end_s)) > 0
 
 
-def with_invitations(stops: Stops, invitations: Meetings) -> Stops:
+def with_invitations(stops: Agenda, invitations: Meetings) -> Agenda:
     """Put each meeting into both people's days, in order. One for which either has no room is left out."""
-    days: dict[int, Stops] = {}
+    days: dict[int, Agenda] = {}
     for host, guest, activity, place, start_s, duration_s, _ in zip(
         *invitations.columns().values(), strict=True
     ):
@@ -116,7 +116,7 @@ def with_invitations(stops: Stops, invitations: Meetings) -> Stops:
     return stops.with_days(list(days.values())) if days else stops
 
 
-def with_stop(day: Stops, activity: int, place: int, start_s: int, duration_s: int) -> Stops:
+def with_stop(day: Agenda, activity: int, place: int, start_s: int, duration_s: int) -> Agenda:
     """Add a stop to one day, in place of any in its way. It is a tour, unless they are out just before."""
     day = day.without(_overlaps(day, start_s, start_s + duration_s))
     before = int(np.flatnonzero(np.append(True, day.start_s[1:] <= start_s))[-1])
@@ -143,12 +143,12 @@ def with_stop(day: Stops, activity: int, place: int, start_s: int, duration_s: i
     return new
 
 
-def _is_firm(stops: Stops) -> Bools:
+def _is_firm(stops: Agenda) -> Bools:
     is_set = stops.on_schedule & (stops.decided_by != DecidedBy.AGENT) & (stops.activity != Activity.HOME)
     return stops.chains.is_duty | is_set
 
 
-def _overlaps(day: Stops, start_s: int, end_s: int) -> Bools:
+def _overlaps(day: Agenda, start_s: int, end_s: int) -> Bools:
     """Mark the stays away from home that come too close to a span of time for a trip between."""
     begins_s, ends_s = day.start_s - NOMINAL_TRIP_S, day.start_s + day.duration_s + NOMINAL_TRIP_S
     return (day.activity != Activity.HOME) & (begins_s < end_s) & (start_s < ends_s)

@@ -9,7 +9,7 @@ import polars as pl
 from wayfolk.core.arrays import Floats, sum_within
 from wayfolk.core.vocabulary import Mode
 from wayfolk.people.classes import TRAVELLERS, TRIP_LENGTHS_M
-from wayfolk.people.tables import Shares
+from wayfolk.people.distributions import Shares
 from wayfolk.planning.choices import probabilities
 from wayfolk.planning.tours import SEGMENTS, Tours
 

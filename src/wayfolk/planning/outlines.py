@@ -12,15 +12,15 @@ import polars as pl
 from wayfolk.core import keyed
 from wayfolk.core.arrays import Floats, Ints, Keys, is_first, rank_within
 from wayfolk.core.clock import is_weekend
-from wayfolk.core.sections import Noise
+from wayfolk.core.settings.sections import Noise
 from wayfolk.core.vocabulary import Activity, Occupation
 from wayfolk.people.classes import DUTY_LABELS, EXTRAS_LABELS, RARE, Chains, Extra
 from wayfolk.people.population import People, Population
-from wayfolk.people.profile import Habits
+from wayfolk.people.profile import DayProfile
 from wayfolk.people.rare_chains import RareChains
 from wayfolk.people.timing import NOMINAL_TRIP_S, SHORTEST_STAY_S, draw_times
-from wayfolk.planning.choices import Choices, Decide, Decision, Offers, Topic
-from wayfolk.planning.stops import Stops
+from wayfolk.planning.agenda import Agenda
+from wayfolk.planning.choices import ChoiceSet, Decide, Decision, Offers, Topic
 
 _DUTY_TOPICS = np.array([Topic.HOME.bit, Topic.WORK.bit, Topic.SCHOOL.bit])
 _EXTRAS_TOPICS = np.array(
@@ -29,11 +29,11 @@ _EXTRAS_TOPICS = np.array(
 
 
 class Outliner:
-    def __init__(self, habits: Habits, noise: Noise) -> None:
-        self._habits, self._noise = habits, noise
-        self._rare_chains = RareChains(habits)
+    def __init__(self, profile: DayProfile, noise: Noise) -> None:
+        self._profile, self._noise = profile, noise
+        self._rare_chains = RareChains(profile)
 
-    def outline(self, date: dt.date, population: Population, who: Ints, decide: Decide) -> Stops:
+    def outline(self, date: dt.date, population: Population, who: Ints, decide: Decide) -> Agenda:
         """People whose day is given keep to it, and choose nothing here."""
         people = population.people
         given = population.schedule.filter(
@@ -57,7 +57,7 @@ class Outliner:
             chains,
             people.key[person],
             Occupation.spell(people.occupation[person]),
-            self._habits,
+            self._profile,
         )
         given_s = pl.coalesce("end_s", pl.col("start_s").shift(-1).over("person") - NOMINAL_TRIP_S) - pl.col(
             "start_s"
@@ -70,7 +70,7 @@ class Outliner:
         )
         undecided = np.full(len(chains), -1)
         columns = {column.name: column.to_numpy() for column in settled}
-        return Stops(person, chains.activity, **columns, mode=undecided, decided_by=undecided)
+        return Agenda(person, chains.activity, **columns, mode=undecided, decided_by=undecided)
 
     def _choose_chains(self, date: dt.date, people: People, who: Ints, decide: Decide) -> Chains:
         if not len(who):
@@ -79,7 +79,7 @@ class Outliner:
         duty = self._choose_duty(date, people, who, occupation, decide)
         duty_label = pl.Series(DUTY_LABELS).gather(duty)
 
-        shares = self._habits.extras.matrix([duty_label, occupation], len(who), EXTRAS_LABELS)
+        shares = self._profile.extras.matrix([duty_label, occupation], len(who), EXTRAS_LABELS)
         topics = np.tile(_EXTRAS_TOPICS, (len(who), 1))
         topics[duty == 0, 0] = Topic.HOME.bit
         about = pl.Series(["a free day", "besides work", "besides education"]).gather(duty)
@@ -94,7 +94,7 @@ class Outliner:
     def _choose_duty(
         self, date: dt.date, people: People, who: Ints, occupation: pl.Series, decide: Decide
     ) -> Ints:
-        shares = self._habits.duty.matrix([occupation], len(who), DUTY_LABELS)
+        shares = self._profile.duty.matrix([occupation], len(who), DUTY_LABELS)
         shares[:, 1:] *= np.column_stack([people.work[who], people.school[who]]) >= 0
         # Each weekday has its own tastes, so that someone who works three days keeps the same three.
         key = keyed.key(people.key[who], date.weekday())
@@ -105,13 +105,13 @@ class Outliner:
         return _choose_column(Decision.DUTY, date, who, key, about, shares, DUTY_LABELS, topics, decide)
 
     def _draw_chains(self, duty: Ints, extras: Ints, context: list[pl.Series], keys: Keys) -> pl.Series:
-        chains = self._habits.chains.draw(context, keys)
+        chains = self._profile.chains.draw(context, keys)
         drawn = Chains.read(chains.replace(RARE, "home"))
         # Where the survey has too few days of a kind, its table lends a chain that may be of another.
         rare = np.flatnonzero((chains == RARE).to_numpy() | (drawn.duty != duty) | (drawn.extras != extras))
         stops = np.zeros(len(rare), dtype=np.int64)
-        if self._habits.rare_stops.root:
-            lengths = self._habits.rare_stops.draw(
+        if self._profile.rare_stops.root:
+            lengths = self._profile.rare_stops.draw(
                 [part.gather(rare) for part in context], keyed.key(keys[rare], "stops")
             )
             stops = lengths.cast(pl.Int64).to_numpy()
@@ -138,5 +138,5 @@ def _choose_column(
         choice, keyed.text_keys(labels)[column], np.log(shares[choice, column]), topics[choice, column]
     )
     return column[
-        decide(Choices(kind, date, who, key, about, offers, pl.Series(labels).gather(column))).offer
+        decide(ChoiceSet(kind, date, who, key, about, offers, pl.Series(labels).gather(column))).offer
     ]

@@ -14,12 +14,13 @@ from typing import Any, Literal
 import numpy as np
 
 from wayfolk.city.city import City
-from wayfolk.core.arrays import Floats, Ints, State
-from wayfolk.core.store import cached
-from wayfolk.core.study import Study
+from wayfolk.core.arrays import Arrays, Floats, Ints
+from wayfolk.core.cache import cached
+from wayfolk.core.settings.study import Study
 from wayfolk.people.classes import DAY_TYPES, DayType, day_type
 from wayfolk.people.population import Population
-from wayfolk.people.sources import Town
+from wayfolk.people.town import Town
+from wayfolk.planning.agenda import Agenda
 from wayfolk.planning.choices import Decide, by_prior
 from wayfolk.planning.days import Plans
 from wayfolk.planning.destinations import Destinations
@@ -28,7 +29,6 @@ from wayfolk.planning.journeys import Journeys
 from wayfolk.planning.mode_constants import calibrate_constants
 from wayfolk.planning.outlines import Outliner
 from wayfolk.planning.repair import Repairs, drop_placeless, make_valid
-from wayfolk.planning.stops import Stops
 from wayfolk.planning.tours import choose_modes, size_up_tours
 from wayfolk.routing.itineraries import Router
 from wayfolk.routing.outside import RegionRouter
@@ -53,7 +53,7 @@ class Planner:
         views = {"base": base, "known": town.city.as_known(), "real": town.city}
         self._cities = views if town.city.scenario.targets else dict.fromkeys(views, base)
         self._router_for, self._routers = router_for, dict[int, RegionRouter]()
-        self._outliners = {kind: Outliner(reach.habits, study.noise) for kind, reach in town.reach.items()}
+        self._outliners = {kind: Outliner(reach.profile, study.noise) for kind, reach in town.reach.items()}
         self.journeys = lru_cache(4)(self._journeys)
         self.constants: dict[DayType, Floats] = {}
         """The mode constants of each type of day that has been prepared, by segment and mode."""
@@ -65,10 +65,10 @@ class Planner:
     def __setstate__(self, arguments: tuple[Any, ...]) -> None:
         Planner.__init__(self, *arguments)
 
-    def save(self) -> dict[str, State]:
+    def save(self) -> dict[str, Arrays]:
         return {"constants": {str(kind): table for kind, table in self.constants.items()}}
 
-    def restore(self, states: dict[str, State]) -> None:
+    def restore(self, states: dict[str, Arrays]) -> None:
         self.constants |= {
             kind: states["constants"][kind] for kind in DAY_TYPES if kind in states["constants"]
         }
@@ -83,11 +83,11 @@ class Planner:
             found = cached(_Calibration, (self._recipe, first), calibrate) if self._recipe else calibrate()
             self.constants[kind] = found.constants
 
-    def outline(self, date: dt.date, who: Ints, decide: Decide) -> tuple[Stops, Repairs]:
+    def outline(self, date: dt.date, who: Ints, decide: Decide) -> tuple[Agenda, Repairs]:
         """Return what the people in `who`, who are whole households, mean to do and where."""
         return self._outline_with_places(self.journeys(date), self._town.population, who, decide)
 
-    def complete(self, date: dt.date, stops: Stops, lead_s: Ints, decide: Decide) -> tuple[Plans, Repairs]:
+    def complete(self, date: dt.date, stops: Agenda, lead_s: Ints, decide: Decide) -> tuple[Plans, Repairs]:
         """Make valid days of whole households' stops. `lead_s` is a head start, by person and activity."""
         journeys, usual, people = (
             self.journeys(date),
@@ -107,7 +107,7 @@ class Planner:
 
     def _outline_with_places(
         self, journeys: Journeys, population: Population, who: Ints, decide: Decide
-    ) -> tuple[Stops, Repairs]:
+    ) -> tuple[Agenda, Repairs]:
         date, kind = journeys.date, day_type(journeys.date)
         stops = self._outliners[kind].outline(date, population, who, decide)
         destinations = Destinations(
@@ -122,7 +122,9 @@ class Planner:
         )
         tours = size_up_tours(stops, sample.people, journeys, journeys)
         return _Calibration(
-            calibrate_constants(tours, self._town.reach[day_type(date)].habits.modes, self._study.mode_shares)
+            calibrate_constants(
+                tours, self._town.reach[day_type(date)].profile.modes, self._study.mode_shares
+            )
         )
 
 

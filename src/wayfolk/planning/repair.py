@@ -4,14 +4,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from wayfolk.city.hours import OpenHours
+from wayfolk.city.land_use.hours import OpenHours
 from wayfolk.core.arrays import Batch, Ints, is_first
 from wayfolk.core.vocabulary import Activity, DecidedBy, Mode, Term
 from wayfolk.people.population import People
+from wayfolk.planning.agenda import Agenda
 from wayfolk.planning.assemble import assemble
 from wayfolk.planning.days import Plans
 from wayfolk.planning.journeys import Journeys
-from wayfolk.planning.stops import Stops
 from wayfolk.planning.validate import Fault, Faults, validate
 
 
@@ -30,7 +30,7 @@ class Repairs(Batch):
     remedy: Ints
 
 
-def drop_placeless(stops: Stops) -> tuple[Stops, Repairs]:
+def drop_placeless(stops: Agenda) -> tuple[Agenda, Repairs]:
     """Leave out the stops for which no place was open."""
     lost = stops[stops.place < 0]
     fault, remedy = np.full(len(lost), Fault.CLOSED.value), np.full(len(lost), Remedy.DROPPED.value)
@@ -38,7 +38,7 @@ def drop_placeless(stops: Stops) -> tuple[Stops, Repairs]:
 
 
 def make_valid(
-    stops: Stops, people: People, journeys: Journeys, hours: OpenHours, lead_s: Ints
+    stops: Agenda, people: People, journeys: Journeys, hours: OpenHours, lead_s: Ints
 ) -> tuple[Plans, Repairs]:
     """Each round mends the first fault of each day. It ends, because a day at home is always valid."""
     valid, repairs = [], []
@@ -54,7 +54,7 @@ def make_valid(
         stops = mended[np.isin(mended.person, made.person)]
 
 
-def _mend(stops: Stops, faults: Faults) -> tuple[Stops, Repairs]:
+def _mend(stops: Agenda, faults: Faults) -> tuple[Agenda, Repairs]:
     """Someone without a bus or a vehicle gets a lift. Otherwise the stop goes, or the one before home."""
     is_stranded = np.isin(faults.fault, (Fault.NO_LICENCE, Fault.NO_VEHICLE, Fault.VEHICLE_ELSEWHERE)) | (
         (faults.fault == Fault.NO_ITINERARY) & (stops.mode[faults.row] == Mode.TRANSIT)

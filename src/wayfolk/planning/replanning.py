@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from wayfolk.city.hours import OpenHours
+from wayfolk.city.land_use.hours import OpenHours
 from wayfolk.core.arrays import Bools, Ints, is_last
 from wayfolk.core.clock import DAY_END_S, HOUR_S, MINUTE_S
 from wayfolk.core.vocabulary import DUTIES, Activity, Mode

@@ -9,11 +9,11 @@ import polars as pl
 
 from wayfolk.core import keyed
 from wayfolk.core.arrays import Bools, Ints, best_within, is_first, offsets_of, spread
-from wayfolk.core.changes import CloseRoad
 from wayfolk.core.clock import MINUTE_S
+from wayfolk.core.settings.changes import CloseRoad
 from wayfolk.core.vocabulary import Activity, Mode
 from wayfolk.people.population import People
-from wayfolk.planning.choices import MODE_TOPICS, Choices, Decide, Decision, Offers, Topic
+from wayfolk.planning.choices import MODE_TOPICS, ChoiceSet, Decide, Decision, Offers, Topic
 from wayfolk.planning.days import Days, Plans
 from wayfolk.planning.journeys import Journeys
 from wayfolk.routing.itineraries import Itineraries, Queries
@@ -189,7 +189,7 @@ class RoutePicker:
         about = Activity.spell(days.activity[row]) + " at " + places.label.gather(days.place[row])
         about = about.set(pl.Series(days.activity[row] == Activity.HOME), "going home")
         return decide(
-            Choices(
+            ChoiceSet(
                 Decision.ROUTE,
                 journeys.date,
                 person,

@@ -12,10 +12,10 @@ from wayfolk.people import classes
 from wayfolk.people.classes import TRAVELLERS, TRIP_LENGTHS_M
 from wayfolk.people.population import People
 from wayfolk.people.timing import NOMINAL_TRIP_S
-from wayfolk.planning.choices import MODE_TOPICS, Choices, Decide, Decision, LinesTaken, Offers
+from wayfolk.planning.agenda import Agenda
+from wayfolk.planning.choices import MODE_TOPICS, ChoiceSet, Decide, Decision, LinesTaken, Offers
 from wayfolk.planning.households import drivers_today
 from wayfolk.planning.journeys import Journeys
-from wayfolk.planning.stops import Stops
 
 SEGMENTS = [(length, traveller) for length in TRIP_LENGTHS_M.labels for traveller in TRAVELLERS]
 """Trips that share their mode constants."""
@@ -50,7 +50,7 @@ class Tours:
         return self.utility + np.column_stack(totals) / np.bincount(self.tour)[:, None]
 
 
-def size_up_tours(stops: Stops, people: People, journeys: Journeys, usual: Journeys) -> Tours:
+def size_up_tours(stops: Agenda, people: People, journeys: Journeys, usual: Journeys) -> Tours:
     """Route every trip by every mode that the person has, at the times of their outline.
 
     A trip's length is that in the `usual` city, so that a scenario's detour changes no constant.
@@ -93,8 +93,8 @@ def size_up_tours(stops: Stops, people: People, journeys: Journeys, usual: Journ
 
 
 def choose_modes(
-    stops: Stops, people: People, journeys: Journeys, usual: Journeys, constants: Floats, decide: Decide
-) -> Stops:
+    stops: Agenda, people: People, journeys: Journeys, usual: Journeys, constants: Floats, decide: Decide
+) -> Agenda:
     """Give a mode to each tour that lacks one. A tour that no mode can make is left for repair."""
     tours = size_up_tours(stops, people, journeys, usual)
     is_open = sum_within(tours.tour, stops.mode[stops.trips] < 0, len(tours)) > 0
@@ -120,7 +120,7 @@ def choose_modes(
     lines = replace(weighed, group=np.searchsorted(able, weighed.group))
     cues = trips[able], main.start_s, journeys.places.position(main.place), lines
     decided = decide(
-        Choices(Decision.MODE, journeys.date, main.person, key, about, offers, Mode.spell(mode), *cues)
+        ChoiceSet(Decision.MODE, journeys.date, main.person, key, about, offers, Mode.spell(mode), *cues)
     )
 
     # One entry more than there are tours, for the rows before the first of them.

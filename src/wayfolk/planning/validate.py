@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wayfolk.city.hours import OpenHours
-from wayfolk.city.places import Places
+from wayfolk.city.land_use.hours import OpenHours
+from wayfolk.city.land_use.places import Places
 from wayfolk.core.arrays import Batch, Bools, Ints, is_first, is_last, rank_within
 from wayfolk.core.clock import DAY_END_S, DAY_START_S, MINUTE_S
 from wayfolk.core.geo import crow_m

@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wayfolk.city.hours import OpenHours
+from wayfolk.city.land_use.hours import OpenHours
 from wayfolk.core.clock import DAY_END_S, DAY_START_S, MINUTE_S, hhmm
 from wayfolk.core.vocabulary import Activity, DecidedBy, Mode
 from wayfolk.people.population import People
 from wayfolk.people.timing import NOMINAL_TRIP_S
+from wayfolk.planning.agenda import Agenda
 from wayfolk.planning.assemble import assemble
 from wayfolk.planning.journeys import Journeys
 from wayfolk.planning.repair import Remedy, Repairs
-from wayfolk.planning.stops import Stops
 from wayfolk.planning.validate import Fault, validate
 
 _BEARABLE_LATENESS_S = 15 * MINUTE_S
@@ -27,7 +27,7 @@ _OBJECTIONS = {
 }
 
 
-class Wish(NamedTuple):
+class PlanEntry(NamedTuple):
     """One stop as it was written."""
 
     activity: Activity
@@ -41,9 +41,9 @@ class Wish(NamedTuple):
 
 
 class Draft(NamedTuple):
-    stops: Stops
+    stops: Agenda
     dropped: Repairs
-    """The wishes that could not even be made into stops."""
+    """The entries that could not even be made into stops."""
     objections: list[str]
 
     @property
@@ -53,50 +53,52 @@ class Draft(NamedTuple):
 
 
 def draft_day(
-    person: int, wishes: Sequence[Wish], people: People, journeys: Journeys, hours: OpenHours
+    person: int, entries: Sequence[PlanEntry], people: People, journeys: Journeys, hours: OpenHours
 ) -> Draft:
-    """The day starts and ends at home whether or not the wishes say so, and goes home as it came."""
-    kept: list[Wish] = []
+    """The day starts and ends at home whether or not the entries say so, and goes home as it came."""
+    kept: list[PlanEntry] = []
     dropped, objections = [], []
-    for wish in dict.fromkeys(wishes):
-        fault, objection = Fault.WRONG_PLACE, wish.objection
-        if wish.activity == Activity.HOME:
+    for entry in dict.fromkeys(entries):
+        fault, objection = Fault.WRONG_PLACE, entry.objection
+        if entry.activity == Activity.HOME:
             if kept and kept[-1].activity != Activity.HOME:
                 kept.append(
-                    wish._replace(
-                        start_s=kept[-1].end_s, end_s=max(wish.end_s, kept[-1].end_s), mode=kept[-1].mode
+                    entry._replace(
+                        start_s=kept[-1].end_s, end_s=max(entry.end_s, kept[-1].end_s), mode=kept[-1].mode
                     )
                 )
             continue
         earlier = next((other for other in reversed(kept) if other.activity != Activity.HOME), None)
-        if not objection and wish.end_s <= wish.start_s:
+        if not objection and entry.end_s <= entry.start_s:
             fault, objection = Fault.GAP_OR_OVERLAP, "it must end after it starts"
-        elif not objection and earlier and wish.start_s < earlier.end_s:
+        elif not objection and earlier and entry.start_s < earlier.end_s:
             fault, objection = Fault.GAP_OR_OVERLAP, f"the stop before it ends only at {hhmm(earlier.end_s)}"
         if objection:
-            dropped.append((person, wish.activity, wish.place, fault, Remedy.DROPPED))
-            objections.append(f"{wish.activity.label} at {hhmm(wish.start_s)}: {objection.rstrip('.')}.")
-        elif kept and kept[-1][:2] == wish[:2]:
-            kept[-1] = kept[-1]._replace(end_s=wish.end_s)
+            dropped.append((person, entry.activity, entry.place, fault, Remedy.DROPPED))
+            objections.append(f"{entry.activity.label} at {hhmm(entry.start_s)}: {objection.rstrip('.')}.")
+        elif kept and kept[-1][:2] == entry[:2]:
+            kept[-1] = kept[-1]._replace(end_s=entry.end_s)
         else:
-            kept.append(wish)
+            kept.append(entry)
     stops = as_stops(person, kept, int(people.home[person]))
     return Draft(stops, Repairs.of_rows(dropped), objections + _objections_to(stops, people, journeys, hours))
 
 
-def as_stops(person: int, wishes: list[Wish], home: int) -> Stops:
-    day = [Wish(Activity.HOME, home, DAY_START_S, DAY_START_S, Mode.WALK), *wishes]
+def as_stops(person: int, entries: list[PlanEntry], home: int) -> Agenda:
+    day = [PlanEntry(Activity.HOME, home, DAY_START_S, DAY_START_S, Mode.WALK), *entries]
     if day[-1].activity != Activity.HOME:
-        day.append(Wish(Activity.HOME, home, day[-1].end_s, DAY_END_S, day[-1].mode))
-    activity, place, start_s, end_s, mode = np.array([wish[:5] for wish in day]).T
+        day.append(PlanEntry(Activity.HOME, home, day[-1].end_s, DAY_END_S, day[-1].mode))
+    activity, place, start_s, end_s, mode = np.array([entry[:5] for entry in day]).T
     start_s[1:] += NOMINAL_TRIP_S * (activity[1:] == Activity.HOME)
     everyone, by = np.full(len(day), person), np.full(len(day), DecidedBy.AGENT.value)
     duration_s = np.maximum(end_s - start_s, MINUTE_S)
-    stops = Stops(everyone, activity, place, start_s, duration_s, np.ones(len(day), dtype=np.bool_), mode, by)
+    stops = Agenda(
+        everyone, activity, place, start_s, duration_s, np.ones(len(day), dtype=np.bool_), mode, by
+    )
     return stops.without(np.zeros(len(day), dtype=np.bool_))
 
 
-def _objections_to(stops: Stops, people: People, journeys: Journeys, hours: OpenHours) -> list[str]:
+def _objections_to(stops: Agenda, people: People, journeys: Journeys, hours: OpenHours) -> list[str]:
     days = assemble(stops, journeys, hours, np.zeros(len(stops), dtype=np.int64)).days
     faults = validate(days, people, journeys.places, hours)
     found = {}

@@ -76,10 +76,10 @@ def _ranking(standings: Sequence[Standing]) -> charts.Chart:
 
 
 def _map_of(found: Comparison, other: Run, city: City) -> dict[str, Any]:
-    sheet, layers = map_layers.street_layer(other, city)
-    spots = sheet.points(*np.array([(area.lon, area.lat) for area in found.areas]).T).tolist()
+    projection, layers = map_layers.street_layer(other, city)
+    spots = projection.points(*np.array([(area.lon, area.lat) for area in found.areas]).T).tolist()
     return layers | {
-        "lines": map_layers.vehicle_layer(sheet, city, found.dates[0])["lines"],
+        "lines": map_layers.vehicle_layer(projection, city, found.dates[0])["lines"],
         "areas": [
             [*spot, area.people, round(area.gain, 2)] for spot, area in zip(spots, found.areas, strict=True)
         ],

@@ -11,8 +11,8 @@ from wayfolk.core.clock import DAY_END_S, DAY_START_S, hhmm
 from wayfolk.core.vocabulary import Mode
 from wayfolk.evaluation.adaptation import measures_by_day
 from wayfolk.evaluation.diaries import run_diaries
-from wayfolk.people.aggregates import SLOT_S, Aggregates
 from wayfolk.people.classes import DayType
+from wayfolk.people.survey.aggregates import SLOT_S, Aggregates
 from wayfolk.report import charts
 from wayfolk.report.charts import Chart
 from wayfolk.runs.run import Run

@@ -26,7 +26,7 @@ _TOLERANCE_M, _SMALLEST_CELL_M = 12.0, 200.0
 
 
 @dataclass(frozen=True)
-class Sheet:
+class Projection:
     """A flat projection in metres, with y running south as on a screen."""
 
     lon: float
@@ -58,17 +58,20 @@ class Sheet:
         return table.group_by("line", maintain_order=True).agg("step")["step"].to_list()
 
 
-def street_layer(run: Run, city: City) -> tuple[Sheet, dict[str, Any]]:
+def street_layer(run: Run, city: City) -> tuple[Projection, dict[str, Any]]:
     homes = run.scan("people").select("home_lon", "home_lat").collect().to_numpy()
     homes = homes[city.streets.extent.holds(*homes.T)]
     lines, road = city.streets.lines, city.streets.edges.road
-    sheet = Sheet.around(*(homes.T if len(homes) >= 50 else (lines.lon, lines.lat)))
+    projection = Projection.around(*(homes.T if len(homes) >= 50 else (lines.lon, lines.lat)))
     shown = np.argsort(road, kind="stable")[:_MOST_EDGES]
     classes = np.digitize(road[shown], [Road.SECONDARY, Road.RESIDENTIAL, Road.SERVICE])
-    return sheet, {"view": sheet.view, "streets": [sheet.paths(lines, shown[classes == n]) for n in range(4)]}
+    return projection, {
+        "view": projection.view,
+        "streets": [projection.paths(lines, shown[classes == n]) for n in range(4)],
+    }
 
 
-def vehicle_layer(sheet: Sheet, city: City, date: dt.date) -> dict[str, Any]:
+def vehicle_layer(projection: Projection, city: City, date: dt.date) -> dict[str, Any]:
     """Runs that differ only by their start share a pattern: a course, shares of its length, and times."""
     timetable, service = city.timetable, city.service_on(date).in_sections()
     calls, first = service.calls, service.first_call
@@ -84,7 +87,7 @@ def vehicle_layer(sheet: Sheet, city: City, date: dt.date) -> dict[str, Any]:
     _, model, pattern = np.unique(signature, return_index=True, return_inverse=True)
     share = timetable.halts.along_m / timetable.course_lines.length_m.clip(min=1)[timetable.halts.course]
     return {
-        "lines": sheet.paths(timetable.course_lines, courses),
+        "lines": projection.paths(timetable.course_lines, courses),
         "patterns": [
             [
                 int(np.searchsorted(courses, course[run])),
@@ -99,7 +102,7 @@ def vehicle_layer(sheet: Sheet, city: City, date: dt.date) -> dict[str, Any]:
 
 
 def people_layer(
-    sheet: Sheet,
+    projection: Projection,
     run: Run,
     date: dt.date,
     panel: list[int],
@@ -117,17 +120,18 @@ def people_layer(
         stays["person_id"].n_unique(),
         stays.filter(~pl.col("outside"), (pl.col("activity") != "home") | pl.col("person_id").is_in(panel)),
     )
-    spots = sheet.points(stays["lon"].to_numpy(), stays["lat"].to_numpy())
+    spots = projection.points(stays["lon"].to_numpy(), stays["lat"].to_numpy())
     return {
         "people": count,
         "moves": [
-            [*move, path] for move, path in zip(moves, sheet.paths(lines, np.arange(len(lines))), strict=True)
+            [*move, path]
+            for move, path in zip(moves, projection.paths(lines, np.arange(len(lines))), strict=True)
         ],
         "stays": np.column_stack([stays.select("person_id", "start_s", "end_s").to_numpy(), spots]).tolist(),
     }
 
 
-def heat_layer(sheet: Sheet, run: Run, date: dt.date) -> dict[str, Any]:
+def heat_layer(projection: Projection, run: Run, date: dt.date) -> dict[str, Any]:
     """Count everyone who is away from home, by square, at each half past the hour."""
     stays = (
         run.scan("activities", date)
@@ -135,8 +139,8 @@ def heat_layer(sheet: Sheet, run: Run, date: dt.date) -> dict[str, Any]:
         .select("lon", "lat", "start_s", "end_s")
         .collect()
     )
-    spots = sheet.points(stays["lon"].to_numpy(), stays["lat"].to_numpy())
-    left, top, right, bottom = sheet.view
+    spots = projection.points(stays["lon"].to_numpy(), stays["lat"].to_numpy())
+    left, top, right, bottom = projection.view
     side = round(max(_SMALLEST_CELL_M, np.sqrt((right - left) * (bottom - top) / _MOST_CELLS)))
     times_s = range(DAY_START_S + HOUR_S // 2, DAY_END_S, HOUR_S)
     counts = stays.with_columns(x=spots[:, 0] // side, y=spots[:, 1] // side).group_by("x", "y").agg(

@@ -66,11 +66,11 @@ def write_run_page(
 
 
 def _map_of(run: Run, date: dt.date, panel: list[int], setting: Setting) -> dict[str, Any]:
-    sheet, layers = map_layers.street_layer(run, setting.city)
+    projection, layers = map_layers.street_layer(run, setting.city)
     return {
         **layers,
-        **map_layers.vehicle_layer(sheet, setting.city, date),
-        **map_layers.people_layer(sheet, run, date, panel, setting.city, setting.router, setting.region),
-        "heat": map_layers.heat_layer(sheet, run, date),
+        **map_layers.vehicle_layer(projection, setting.city, date),
+        **map_layers.people_layer(projection, run, date, panel, setting.city, setting.router, setting.region),
+        "heat": map_layers.heat_layer(projection, run, date),
         "colours": list(charts.MODE_COLOURS.values()),
     }

@@ -8,7 +8,7 @@ from typing import Protocol, Self
 
 import numpy as np
 
-from wayfolk.city.timetable import Runs, Timetable
+from wayfolk.city.transit.timetable import Runs, Timetable
 from wayfolk.core import keyed
 from wayfolk.core.arrays import (
     Batch,

@@ -7,13 +7,13 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from wayfolk.city.city import City
-from wayfolk.city.gateways import find_gateways
-from wayfolk.city.places import is_off_map
+from wayfolk.city.land_use.gateways import find_gateways
+from wayfolk.city.land_use.places import is_off_map
 from wayfolk.core import keyed
 from wayfolk.core.arrays import Bools, Floats, Ints
 from wayfolk.core.clock import MINUTE_S
 from wayfolk.core.geo import DETOUR, crow_m, to_xyz
-from wayfolk.core.sections import Travel
+from wayfolk.core.settings.sections import Travel
 from wayfolk.core.vocabulary import Mode
 from wayfolk.routing.itineraries import OUTSIDE, Itineraries, Legs, Options, Queries, Router
 

@@ -10,9 +10,9 @@ import numpy as np
 import polars as pl
 
 from wayfolk.city.city import City
-from wayfolk.city.naming import point_in
-from wayfolk.city.places import read_positions
-from wayfolk.city.timetable import Timetable
+from wayfolk.city.land_use.places import read_positions
+from wayfolk.city.scenario.lookup import point_in
+from wayfolk.city.transit.timetable import Timetable
 from wayfolk.core import cells
 from wayfolk.core.arrays import Floats, Ints, rank_within
 from wayfolk.core.clock import DAY_START_S, zero_hour

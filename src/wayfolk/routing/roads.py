@@ -6,13 +6,13 @@ and its figures are Wayfolk's own assumptions.
 
 import numpy as np
 
-from wayfolk.city.streets import Streets
+from wayfolk.city.streets.graph import Streets
 from wayfolk.city.weather import Weather
 from wayfolk.core import keyed
 from wayfolk.core.arrays import Floats, Ints, Keys
 from wayfolk.core.clock import HOUR_S
 from wayfolk.core.geo import to_xyz
-from wayfolk.core.sections import Conditions
+from wayfolk.core.settings.sections import Conditions
 from wayfolk.core.vocabulary import Mode
 
 _SQUARE_M = 2000.0

@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 
 from wayfolk.city.city import City
-from wayfolk.city.kerbs import Kerbs
-from wayfolk.city.scenario import Target
+from wayfolk.city.scenario.targets import Target
+from wayfolk.city.streets.snapping import Snaps
 from wayfolk.core import keyed
 from wayfolk.core.arrays import Floats, Ints, first_of_each, least_within, rank_within
-from wayfolk.core.changes import TIMETABLED, Change, CloseRoad, Toll
 from wayfolk.core.clock import HOUR_S
 from wayfolk.core.geo import Lines, crow_m, to_xyz
-from wayfolk.core.sections import Travel
+from wayfolk.core.settings.changes import TIMETABLED, Change, CloseRoad, Toll
+from wayfolk.core.settings.sections import Travel
 from wayfolk.core.vocabulary import Mode
 from wayfolk.routing.itineraries import NOWHERE, Itineraries, Legs, Options, Queries
 from wayfolk.routing.streets.network import Paths, StreetNetwork
@@ -114,7 +114,7 @@ class BuiltInRouter:
     def _transit(self) -> TransitNetwork:
         with self._lock:
             self._network = self._network or TransitNetwork(
-                self._city, self.streets(Mode.WALK).kerbs, self._travel
+                self._city, self.streets(Mode.WALK).snapper, self._travel
             )
             return self._network
 
@@ -140,7 +140,7 @@ class BuiltInRouter:
 
     def _door_to_door(self, date: dt.date, queries: Queries, *, alternatives: bool) -> Itineraries:
 
-        origins, destinations = _kerbs_of(queries, self.streets(Mode.WALK))
+        origins, destinations = _snapped(queries, self.streets(Mode.WALK))
         rides = self._by_transit(date, queries, origins, destinations, alternatives=alternatives)
         longest_m = 2 * self._transit.max_walk_m  # As much as an itinerary with rides may walk.
         apart_m = crow_m(to_xyz(queries.from_lon, queries.from_lat), to_xyz(queries.to_lon, queries.to_lat))
@@ -175,16 +175,16 @@ class BuiltInRouter:
             it for it in scenario.on(date, Toll) if mode == Mode.CAR and len(it.rows) and it.is_during(time_s)
         ]
         streets = self.streets(mode, closed)
-        paths = streets.paths(*_kerbs_of(queries, streets), [(it.rows, it.change.price) for it in tolls])
+        paths = streets.paths(*_snapped(queries, streets), [(it.rows, it.change.price) for it in tolls])
         found = _along(paths, date, queries, mode)
         if not len(pays := np.flatnonzero(paths.toll > 0)):
             return found
         streets = self.streets(mode, (*closed, *tolls))
-        ways_round = _along(streets.paths(*_kerbs_of(queries[pays], streets)), date, queries[pays], mode)
+        ways_round = _along(streets.paths(*_snapped(queries[pays], streets)), date, queries[pays], mode)
         return Itineraries.concat([found, ways_round.answering(pays)])
 
     def _by_transit(
-        self, date: dt.date, queries: Queries, origins: Kerbs, destinations: Kerbs, *, alternatives: bool
+        self, date: dt.date, queries: Queries, origins: Snaps, destinations: Snaps, *, alternatives: bool
     ) -> Itineraries:
         transit, first_mode = self._transit, Mode(queries.access[0])
 
@@ -206,8 +206,8 @@ class BuiltInRouter:
         )
 
 
-def _kerbs_of(queries: Queries, streets: StreetNetwork) -> tuple[Kerbs, Kerbs]:
-    return streets.kerbs.find(queries.from_lon, queries.from_lat), streets.kerbs.find(
+def _snapped(queries: Queries, streets: StreetNetwork) -> tuple[Snaps, Snaps]:
+    return streets.snapper.find(queries.from_lon, queries.from_lat), streets.snapper.find(
         queries.to_lon, queries.to_lat
     )
 

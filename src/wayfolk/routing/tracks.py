@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from wayfolk.city.timetable import Timetable
+from wayfolk.city.transit.timetable import Timetable
 from wayfolk.core.arrays import Floats
 from wayfolk.core.geo import Lines
 from wayfolk.core.vocabulary import Mode

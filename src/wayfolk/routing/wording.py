@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from wayfolk.city.timetable import Timetable
+from wayfolk.city.transit.timetable import Timetable
 from wayfolk.core import keyed
 from wayfolk.core.arrays import is_first
 from wayfolk.core.clock import hhmm, in_minutes

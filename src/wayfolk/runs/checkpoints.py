@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from wayfolk.core.arrays import State
+from wayfolk.core.arrays import Arrays
 from wayfolk.core.errors import InputError
 from wayfolk.core.files import replacing
 
 
-def write_checkpoint(folder: Path, date: dt.date, states: dict[str, State]) -> None:
+def write_checkpoint(folder: Path, date: dt.date, states: dict[str, Arrays]) -> None:
     arrays: dict[str, Any] = {
         f"{owner}.{name}": array for owner, state in states.items() for name, array in state.items()
     }
@@ -20,8 +20,8 @@ def write_checkpoint(folder: Path, date: dt.date, states: dict[str, State]) -> N
         np.savez(file, allow_pickle=False, **arrays)
 
 
-def read_checkpoint(folder: Path, date: dt.date) -> dict[str, State]:
-    states: dict[str, State] = {}
+def read_checkpoint(folder: Path, date: dt.date) -> dict[str, Arrays]:
+    states: dict[str, Arrays] = {}
     try:
         with _path(folder, date).open("rb") as file, np.load(file, allow_pickle=False) as arrays:
             for label, array in arrays.items():

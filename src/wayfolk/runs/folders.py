@@ -25,7 +25,7 @@ _TABLES = ("mode_shares", "learning.recall")
 """Settings that look like sections, but may lack any of their keys."""
 
 
-class Cover(BaseModel):
+class FolderRecord(BaseModel):
     """The JSON file that says what a folder holds, and how far the work has got."""
 
     KIND: ClassVar[str]

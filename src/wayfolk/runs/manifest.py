@@ -5,9 +5,9 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from wayfolk.core.model_settings import Budget
 from wayfolk.core.problems import Problem
-from wayfolk.runs.folders import Cover
+from wayfolk.core.settings.models import Budget
+from wayfolk.runs.folders import FolderRecord
 
 
 class Branch(BaseModel):
@@ -16,7 +16,7 @@ class Branch(BaseModel):
     """How many of the first days are the trunk's."""
 
 
-class Manifest(Cover, BaseModel):
+class Manifest(FolderRecord, BaseModel):
     KIND = "a run"
 
     status: Literal["running", "stopped", "finished"] = "running"

@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 
 from wayfolk.core.errors import InputError, suggest
-from wayfolk.core.study import Study
+from wayfolk.core.settings.study import Study
 from wayfolk.core.vocabulary import Mode
 from wayfolk.runs.manifest import Manifest
 

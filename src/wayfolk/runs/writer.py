@@ -10,7 +10,7 @@ from pathlib import Path
 
 import polars as pl
 
-from wayfolk.core.arrays import State
+from wayfolk.core.arrays import Arrays
 from wayfolk.core.errors import InputError
 from wayfolk.core.files import replacing
 from wayfolk.runs.checkpoints import drop_other_checkpoints, write_checkpoint
@@ -51,7 +51,7 @@ class RunWriter:
         return counts
 
     def finish_day(
-        self, date: dt.date, today: dict[str, int], states: dict[str, State], usage: dict[str, int | float]
+        self, date: dt.date, today: dict[str, int], states: dict[str, Arrays], usage: dict[str, int | float]
     ) -> None:
         """The day counts as done only once the manifest says so, which it does last."""
         write_checkpoint(self.folder, date, states)

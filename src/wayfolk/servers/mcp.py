@@ -13,8 +13,8 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from wayfolk.core.errors import InputError
-from wayfolk.core.model_settings import Suite
 from wayfolk.core.network import is_loopback, secret_in
+from wayfolk.core.settings.models import Suite
 from wayfolk.core.table import write_table
 from wayfolk.tools.experience import Review
 from wayfolk.tools.requests import carried_out

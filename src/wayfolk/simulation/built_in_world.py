@@ -9,13 +9,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from wayfolk.city.city import City
-from wayfolk.city.naming import routes_called
+from wayfolk.city.scenario.lookup import routes_called
 from wayfolk.city.weather import Weather
 from wayfolk.core import keyed
-from wayfolk.core.arrays import Bools, Floats, Ints, State, is_first, is_last
+from wayfolk.core.arrays import Arrays, Bools, Floats, Ints, is_first, is_last
 from wayfolk.core.clock import DAY_END_S, DAY_START_S, MINUTE_S
 from wayfolk.core.geo import to_xyz
-from wayfolk.core.sections import Conditions
+from wayfolk.core.settings.sections import Conditions
 from wayfolk.core.vocabulary import Mode
 from wayfolk.routing.itineraries import Legs
 from wayfolk.routing.roads import Roads
@@ -48,10 +48,10 @@ class BuiltInWorld:
         for trouble in conditions.troubles:
             routes_called(trouble.line, city.timetable)  # Refuses an unknown line before the first day.
 
-    def save(self) -> State:
+    def save(self) -> Arrays:
         return {"driven_m": self._roads.driven_m}
 
-    def restore(self, state: State) -> None:
+    def restore(self, state: Arrays) -> None:
         self._roads.driven_m = state["driven_m"]
 
     def begin(self, date: dt.date, weather: Weather) -> None:

@@ -14,11 +14,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from wayfolk.core.arrays import State
+from wayfolk.core.arrays import Arrays
 from wayfolk.core.errors import InputError, WayfolkError, needs_extra
 from wayfolk.llm.asker import Asker
 from wayfolk.llm.model import NoAnswerError
-from wayfolk.llm.relay import Relay, Switchboard
+from wayfolk.llm.remote import RemoteAsker, RequestQueue
 from wayfolk.simulation.tasks import Bench
 from wayfolk.simulation.workers import Part, Result, Task
 
@@ -32,7 +32,7 @@ class _Job:
     name: str
     build: Any
     """A reference to the function that makes a bench, given a way to ask the model."""
-    relay: Relay | None
+    remote: RemoteAsker | None
 
 
 class Cluster:
@@ -61,7 +61,7 @@ class Cluster:
 
 @contextmanager
 def open_cluster(
-    address: str, build: Callable[[Relay | None], Bench], asker: Asker | None, slots: int
+    address: str, build: Callable[[RemoteAsker | None], Bench], asker: Asker | None, slots: int
 ) -> Iterator[Cluster]:
     """Join a cluster. Wayfolk never starts one."""
     if address.strip().lower() in ("", "local"):
@@ -77,15 +77,15 @@ def open_cluster(
             cause = str(error).strip().partition("\n")[0]
             raise InputError(f"No Ray cluster answers at {address} ({cause}). Check the address.") from error
     try:
-        with _answering(ray, asker, slots) as relay:
-            yield Cluster(ray, _Job(uuid.uuid4().hex, ray.put(build), relay))
+        with _answering(ray, asker, slots) as remote:
+            yield Cluster(ray, _Job(uuid.uuid4().hex, ray.put(build), remote))
     finally:
         if joins:
             ray.shutdown()
 
 
 @contextmanager
-def _answering(ray: Any, asker: Asker | None, slots: int) -> Iterator[Relay | None]:
+def _answering(ray: Any, asker: Asker | None, slots: int) -> Iterator[RemoteAsker | None]:
     """Answer the workers' questions for as long as this lasts."""
     if asker is None:
         yield None
@@ -94,7 +94,7 @@ def _answering(ray: Any, asker: Asker | None, slots: int) -> Iterator[Relay | No
     here = ray.util.scheduling_strategies.NodeAffinitySchedulingStrategy(
         ray.get_runtime_context().get_node_id(), soft=True
     )
-    board = ray.remote(num_cpus=0, max_concurrency=100_000, scheduling_strategy=here)(Switchboard).remote()
+    queue = ray.remote(num_cpus=0, max_concurrency=100_000, scheduling_strategy=here)(RequestQueue).remote()
     is_over = threading.Event()
 
     def answer(number: int, method: str, arguments: tuple[Any, ...], options: dict[str, Any]) -> None:
@@ -102,33 +102,33 @@ def _answering(ray: Any, asker: Asker | None, slots: int) -> Iterator[Relay | No
             outcome = getattr(asker, method)(*arguments, **options)
         except BaseException as error:
             outcome = error if isinstance(error, NoAnswerError | WayfolkError) else WayfolkError(repr(error))
-        board.answer.remote(number, outcome)
+        queue.answer.remote(number, outcome)
 
     def listen() -> None:
         with ThreadPoolExecutor(2 * slots) as pool:
             while not is_over.is_set():
-                for question in ray.get(board.questions.remote()):
+                for question in ray.get(queue.questions.remote()):
                     pool.submit(answer, *question)
 
     listener = threading.Thread(target=listen)
     listener.start()
     try:
-        yield Relay(asker.name, slots, lambda *question: ray.get(board.ask.remote(*question)))
+        yield RemoteAsker(asker.name, slots, lambda *question: ray.get(queue.ask.remote(*question)))
     except BaseException as error:
         asker.stop(error)
         raise
     finally:
         is_over.set()
         listener.join()
-        ray.kill(board)
+        ray.kill(queue)
 
 
-def _do(job: _Job, task: Task[Part, Result], states: dict[str, State], date: dt.date, part: Part) -> Result:
+def _do(job: _Job, task: Task[Part, Result], states: dict[str, Arrays], date: dt.date, part: Part) -> Result:
     import ray
 
     if job.name not in _BENCHES:
         _BENCHES.clear()
-        _BENCHES[job.name] = ray.get(job.build)(job.relay)
+        _BENCHES[job.name] = ray.get(job.build)(job.remote)
     bench = _BENCHES[job.name]
     bench.planner.restore(states)
     bench.minds.restore(states)

@@ -6,21 +6,21 @@ import numpy as np
 import polars as pl
 
 from wayfolk.city.city import City
-from wayfolk.city.places import Places
-from wayfolk.city.timetable import Timetable
+from wayfolk.city.land_use.places import Places
+from wayfolk.city.transit.timetable import Timetable
 from wayfolk.city.weather import Weather
 from wayfolk.core.arrays import Bools, Floats, Ints, rank_within, sum_within
 from wayfolk.core.clock import DAY_START_S, HOUR_S
 from wayfolk.core.vocabulary import Activity, DecidedBy, Mode, Occupation, Sex, Vehicle
 from wayfolk.people.friends import Ties
-from wayfolk.people.roster import Role, Trait
-from wayfolk.people.sources import Town
+from wayfolk.people.sources.roster import Role, Trait
+from wayfolk.people.town import Town
+from wayfolk.planning.agenda import Agenda
 from wayfolk.planning.days import Days
 from wayfolk.planning.meetings import Meetings
 from wayfolk.planning.repair import Remedy, Repairs
-from wayfolk.planning.stops import Stops
 from wayfolk.planning.validate import Fault, Faults
-from wayfolk.planning.written import Wish
+from wayfolk.planning.written import PlanEntry
 from wayfolk.routing.itineraries import OUTSIDE
 from wayfolk.routing.wording import route_names
 from wayfolk.simulation.day import LivedDay
@@ -208,10 +208,10 @@ def meetings_table(meetings: Meetings, days: Days, places: Places) -> pl.DataFra
     )
 
 
-def plans_table(stops: Stops, written: Mapping[int, Sequence[Wish]], places: Places) -> pl.DataFrame:
+def plans_table(stops: Agenda, written: Mapping[int, Sequence[PlanEntry]], places: Places) -> pl.DataFrame:
     """Return what people meant to do, from the first stay at home on, before any of it was repaired."""
     at_home = (Activity.HOME, -1, DAY_START_S, DAY_START_S)
-    rows = [(person, *wish[:4]) for person, wishes in written.items() for wish in (at_home, *wishes)]
+    rows = [(person, *entry[:4]) for person, entries in written.items() for entry in (at_home, *entries)]
     chosen = [stops.person, stops.activity, stops.place, stops.start_s, stops.start_s + stops.duration_s]
     table = np.concatenate([np.column_stack(chosen), np.array(rows, dtype=np.int64).reshape(-1, len(chosen))])
     person, activity, place, start_s, end_s = table[np.argsort(table[:, 0], kind="stable")].T

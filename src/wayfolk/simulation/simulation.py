@@ -9,16 +9,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
-from wayfolk.city.notices import notices_of
+from wayfolk.city.scenario.notices import notices_of
 from wayfolk.city.weather import Climate, with_changes
-from wayfolk.core.arrays import Ints, State
-from wayfolk.core.packed import by_person
-from wayfolk.core.progress import Progress, quiet
-from wayfolk.core.stopwatch import Stopwatch
+from wayfolk.core.arrays import Arrays, Ints
+from wayfolk.core.progress import Progress, Stopwatch, quiet
 from wayfolk.core.vocabulary import DecidedBy
 from wayfolk.memory.recall import Weights
 from wayfolk.minds.desk import Desk, Record
-from wayfolk.people.sources import Town
+from wayfolk.people.town import Town
+from wayfolk.planning.agenda import Agenda
 from wayfolk.planning.days import Days
 from wayfolk.planning.events import with_events
 from wayfolk.planning.journeys import Journeys
@@ -26,9 +25,9 @@ from wayfolk.planning.meetings import coincide
 from wayfolk.planning.repair import Repairs
 from wayfolk.planning.replanning import Replanner
 from wayfolk.planning.routes import RoutePicker, Routes
-from wayfolk.planning.stops import Stops
 from wayfolk.planning.validate import validate
-from wayfolk.planning.written import Wish
+from wayfolk.planning.written import PlanEntry
+from wayfolk.runs.compressed import by_person
 from wayfolk.runs.run import Run
 from wayfolk.simulation import night, records, tasks
 from wayfolk.simulation.day import Day, LivedDay
@@ -77,7 +76,7 @@ class Simulation:
         lap("calibrating")
         morning, calls = self._wake(date, past, notes), list[tuple[int, int, str, str, str]]()
         lap("outlines and places")
-        guided, written = np.flatnonzero(minds.of_person == DecidedBy.GUIDED), dict[int, list[Wish]]()
+        guided, written = np.flatnonzero(minds.of_person == DecidedBy.GUIDED), dict[int, list[PlanEntry]]()
         if self.agents and minds.rememberer:
             morning, dropped, record, calls, written = self.agents.plan(
                 morning, np.flatnonzero(minds.of_person == DecidedBy.AGENT)
@@ -123,11 +122,11 @@ class Simulation:
         yield "memories", self._sleep(date, 1 + len(past.dates if past else ()), lived)
         lap("learning")
 
-    def save(self) -> dict[str, State]:
+    def save(self) -> dict[str, Arrays]:
         """Return all that one day hands to the next."""
         return {"world": self.world.save(), **self.bench.planner.save(), **self.bench.minds.save()}
 
-    def restore(self, states: dict[str, State]) -> None:
+    def restore(self, states: dict[str, Arrays]) -> None:
         self.world.restore(states.get("world", {}))
         self.bench.planner.restore(states)
         self.bench.minds.restore(states)
@@ -140,7 +139,7 @@ class Simulation:
             outlines.append(stops)
             notes.repairs.append(placeless[is_free[placeless.person]])
             notes.records.append(record)
-        stops = with_events(Stops.concat(outlines), self.town, date)
+        stops = with_events(Agenda.concat(outlines), self.town, date)
         stops, meetings = coincide(
             stops, self.town, date, journeys.hours, share=study.meeting_share, is_free=is_free
         )

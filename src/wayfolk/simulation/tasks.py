@@ -10,11 +10,11 @@ from wayfolk.core.arrays import Ints
 from wayfolk.memory.bank import Memory
 from wayfolk.minds.desk import Desk, Record
 from wayfolk.minds.minds import Minds
+from wayfolk.planning.agenda import Agenda
 from wayfolk.planning.days import Days
 from wayfolk.planning.planner import Planner
 from wayfolk.planning.repair import Repairs
 from wayfolk.planning.routes import Routes, routes_for
-from wayfolk.planning.stops import Stops
 
 
 @dataclass(frozen=True)
@@ -33,13 +33,13 @@ class Evening:
     memories: list[Memory]
 
 
-def outline(bench: Bench, date: dt.date, who: Ints) -> tuple[Stops, Repairs, Record]:
+def outline(bench: Bench, date: dt.date, who: Ints) -> tuple[Agenda, Repairs, Record]:
     """Settle what to do, and where."""
     desk = Desk(bench.minds)
     return *bench.planner.outline(date, who, desk.decide), desk.record()
 
 
-def complete(bench: Bench, date: dt.date, stops: Stops) -> tuple[Days, Routes, Repairs, Record]:
+def complete(bench: Bench, date: dt.date, stops: Agenda) -> tuple[Days, Routes, Repairs, Record]:
     """Choose modes, make valid days, and find the routes that there will be to choose from."""
     desk, planner = Desk(bench.minds), bench.planner
     plans, repairs = planner.complete(date, stops, bench.minds.learner.experience.lead_s, desk.decide)

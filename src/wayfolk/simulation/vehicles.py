@@ -5,12 +5,12 @@ import datetime as dt
 import numpy as np
 
 from wayfolk.city.city import City
-from wayfolk.city.naming import routes_called
+from wayfolk.city.scenario.lookup import routes_called
 from wayfolk.city.weather import Weather
 from wayfolk.core import keyed
 from wayfolk.core.arrays import Bools, Floats, Ints, Keys, spread
 from wayfolk.core.clock import MINUTE_S
-from wayfolk.core.sections import Conditions
+from wayfolk.core.settings.sections import Conditions
 from wayfolk.core.vocabulary import Vehicle
 from wayfolk.routing.itineraries import Legs
 from wayfolk.routing.streets.speeds import traffic

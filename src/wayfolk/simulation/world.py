@@ -8,7 +8,7 @@ from typing import Protocol, Self
 import numpy as np
 
 from wayfolk.city.weather import Weather
-from wayfolk.core.arrays import Batch, Bools, Floats, Ints, State
+from wayfolk.core.arrays import Arrays, Batch, Bools, Floats, Ints
 from wayfolk.core.vocabulary import Term
 from wayfolk.routing.itineraries import Itineraries
 
@@ -90,10 +90,10 @@ class World(Protocol):
     def begin(self, date: dt.date, weather: Weather) -> None:
         """Set the clock to 04:00 on a date, with nobody under way."""
 
-    def save(self) -> State:
+    def save(self) -> Arrays:
         """Return whatever one day hands to the next."""
 
-    def restore(self, state: State) -> None:
+    def restore(self, state: Arrays) -> None:
         """Take up what `save` returned, to carry on a run."""
 
     def earliest_departure_s(self, mode: Ints) -> Ints:

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import polars as pl
 from pydantic import Field
 
-from wayfolk.city.naming import routes_called
+from wayfolk.city.scenario.lookup import routes_called
 from wayfolk.core.vocabulary import Mode
 from wayfolk.tools.snapshot import Snapshot
 from wayfolk.tools.types import Few, PersonId, Request, Result, Where, Words

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from wayfolk.city.naming import on_the_map, point_in
+from wayfolk.city.scenario.lookup import on_the_map, point_in
 from wayfolk.core.arrays import Floats, Ints
 from wayfolk.core.errors import InputError
 from wayfolk.core.geo import crow_m, to_xyz
 from wayfolk.core.vocabulary import Activity
-from wayfolk.people.sources import Town
+from wayfolk.people.town import Town
 
 OWN_PLACES = {Activity.HOME: "home", Activity.WORK: "work", Activity.EDUCATION: "school"}
 _OWN = {word: activity for activity, word in OWN_PLACES.items()}

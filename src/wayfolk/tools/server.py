@@ -11,7 +11,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
 from wayfolk.core.errors import WayfolkError
-from wayfolk.core.model_settings import Suite
+from wayfolk.core.settings.models import Suite
 from wayfolk.tools import environment, experience, memory, places, social, temporal, travel
 from wayfolk.tools.snapshot import Snapshot
 from wayfolk.tools.types import Request, Result

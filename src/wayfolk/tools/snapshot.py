@@ -9,21 +9,21 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from wayfolk.city.hours import OpenHours
-from wayfolk.city.notices import Notice
-from wayfolk.city.places import Places
+from wayfolk.city.land_use.hours import OpenHours
+from wayfolk.city.land_use.places import Places
+from wayfolk.city.scenario.notices import Notice
 from wayfolk.city.weather import Climate
-from wayfolk.core.arrays import State
+from wayfolk.core.arrays import Arrays
 from wayfolk.core.errors import InputError
-from wayfolk.core.sections import Conditions
+from wayfolk.core.settings.sections import Conditions
 from wayfolk.core.vocabulary import Mode
 from wayfolk.memory.bank import Memory
 from wayfolk.memory.experience import Experience
 from wayfolk.memory.recall import Embed, Weights
-from wayfolk.people.sources import Town
+from wayfolk.people.town import Town
+from wayfolk.planning.agenda import Agenda
 from wayfolk.planning.journeys import Journeys
 from wayfolk.planning.meetings import Meetings
-from wayfolk.planning.stops import Stops
 from wayfolk.routing.itineraries import Itineraries, Queries
 from wayfolk.routing.roads import Roads
 from wayfolk.runs.run import Run
@@ -37,10 +37,10 @@ class Snapshot:
     journeys: Journeys
     climate: Climate
     conditions: Conditions
-    traffic: State
+    traffic: Arrays
     """What the world kept of yesterday's."""
     notices: Sequence[Notice]
-    stops: Stops
+    stops: Agenda
     """What everyone means to do today."""
     meetings: Meetings
     experience: Experience

@@ -5,9 +5,9 @@ from pathlib import Path
 from wayfolk.core.errors import InputError
 from wayfolk.core.files import cache_folder, replacing, sha256_of
 from wayfolk.core.progress import Progress
-from wayfolk.llm import hub
-from wayfolk.llm.convert import check_convertible, convert_checkpoint
-from wayfolk.llm.weights import CHECKPOINT_FILES, REPOSITORY, known_weights
+from wayfolk.llm.embedded import hub
+from wayfolk.llm.embedded.convert import check_convertible, convert_checkpoint
+from wayfolk.llm.embedded.weights import CHECKPOINT_FILES, REPOSITORY, known_weights
 
 _WANTED = (".json", ".safetensors", ".jinja", ".model")
 

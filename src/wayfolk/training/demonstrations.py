@@ -16,12 +16,12 @@ from wayfolk.core.clock import DAY_START_S, HOUR_S, hhmm
 from wayfolk.core.vocabulary import DUTIES, Activity, Mode, Occupation
 from wayfolk.llm.model import Json
 from wayfolk.minds.briefs import OCCUPATIONS
-from wayfolk.minds.session import ACCEPTED, SUBMIT, THINK, Clerk, Session
+from wayfolk.minds.session import ACCEPTED, SUBMIT, THINK, AgentEnvironment, Session
 from wayfolk.people.classes import day_type
 from wayfolk.people.population import People
-from wayfolk.people.survey import Survey
+from wayfolk.people.survey.diaries import Survey
 from wayfolk.people.timing import NOMINAL_TRIP_S
-from wayfolk.planning.written import Wish, as_stops
+from wayfolk.planning.written import PlanEntry, as_stops
 from wayfolk.tools.gazetteer import OWN_PLACES
 from wayfolk.tools.places import FoundPlaces
 from wayfolk.tools.snapshot import Snapshot
@@ -36,14 +36,14 @@ _SLIP_SHARE = 0.1
 
 
 def demonstrations(
-    clerk: Clerk, mornings: Sequence[Snapshot], survey: Survey, count: int, seed: int
+    environment: AgentEnvironment, mornings: Sequence[Snapshot], survey: Survey, count: int, seed: int
 ) -> Iterator[Example]:
     """Yield about `count`. A day that cannot be made valid in this town is left out."""
     dice = random.Random(seed)
     for diary in diaries_in(survey.drawn(count, seed)):
         city = dice.choice([it for it in mornings if day_type(it.date) == diary.person["day_type"]])
         person = _look_alike(city.town.population.people, diary, dice)
-        if person is not None and (session := _Actor(clerk, city, person, diary.tours, dice).act()):
+        if person is not None and (session := _Actor(environment, city, person, diary.tours, dice).act()):
             yield Example.of(session.prompt, diary.person["household_id"])
 
 
@@ -65,15 +65,20 @@ def _look_alike(people: People, diary: Diary, dice: random.Random) -> int | None
 
 class _Actor:
     def __init__(
-        self, clerk: Clerk, city: Snapshot, person: int, tours: list[Tour], dice: random.Random
+        self,
+        environment: AgentEnvironment,
+        city: Snapshot,
+        person: int,
+        tours: list[Tour],
+        dice: random.Random,
     ) -> None:
-        self._clerk, self._dice, self._modes = clerk, dice, modes_of(city, person + 1)
+        self._environment, self._dice, self._modes = environment, dice, modes_of(city, person + 1)
         self._fastest = Mode.CAR if Mode.CAR in self._modes else Mode.CAR_PASSENGER
         self._tours = [
             Tour(mode if mode in self._modes else self._fastest, stays)
             for mode, stays in unrounded(tours, dice)
         ]
-        self._session = clerk.open(_with_duties(city, person, self._tours), person)
+        self._session = environment.open(_with_duties(city, person, self._tours), person)
 
     def act(self) -> Session | None:
         self._think()
@@ -82,7 +87,7 @@ class _Actor:
             self._glance()
 
         evaluation = "Each place that was found is open then." if tours else "Nothing calls for a trip."
-        tries = self._clerk.study.agent.corrections + 1
+        tries = self._environment.study.agent.corrections + 1
         if tours and tries > 1 and self._dice.random() < _SLIP_SHARE:
             if self._submit(self._slipped(tours), evaluation) == ACCEPTED:
                 return None
@@ -97,11 +102,11 @@ class _Actor:
 
     def _call(self, tool: str, **arguments: Any) -> str:
         call = {"tool": tool, "arguments": arguments}
-        self._session.record(call, result := self._clerk.answer(self._session, call))
+        self._session.record(call, result := self._environment.answer(self._session, call))
         return result
 
     def _think(self) -> None:
-        if self._clerk.study.asking.stages:
+        if self._environment.study.asking.stages:
             city, person = self._session.city, self._session.person
             occupation = OCCUPATIONS[Occupation(city.town.population.people.occupation[person])]
             self._call(
@@ -129,7 +134,7 @@ class _Actor:
                     break
 
     def _glance(self) -> None:
-        offered = [tool["name"] for tool in self._clerk.toolbox.tools]
+        offered = [tool["name"] for tool in self._environment.client.tools]
         tool = next(name for name in _GLANCES if name in offered)
         self._call(tool, **_GLANCES[tool])
 
@@ -178,8 +183,8 @@ class _Actor:
 def _with_duties(city: Snapshot, person: int, tours: list[Tour]) -> Snapshot:
     """Make the respondent's hours of work and school the person's own, so that the brief states them."""
     people = city.town.population.people
-    wishes = [
-        Wish(
+    entries = [
+        PlanEntry(
             activity,
             int(people.fixed_place(np.array([person]), np.array([activity]))[0]),
             *stay[1:3],
@@ -189,7 +194,7 @@ def _with_duties(city: Snapshot, person: int, tours: list[Tour]) -> Snapshot:
         if stay.activity in DUTIES
         for activity in (stay.activity, Activity.HOME)  # Or two shifts would be merged into one.
     ]
-    return replace(city, stops=city.stops.with_days([as_stops(person, wishes, int(people.home[person]))]))
+    return replace(city, stops=city.stops.with_days([as_stops(person, entries, int(people.home[person]))]))
 
 
 def _duty_of(tours: list[Tour]) -> str | None:

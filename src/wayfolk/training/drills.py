@@ -12,7 +12,7 @@ import polars as pl
 
 from wayfolk.core.clock import HOUR_S, MINUTE_S, hhmm
 from wayfolk.core.vocabulary import Activity
-from wayfolk.minds.session import Clerk
+from wayfolk.minds.session import AgentEnvironment
 from wayfolk.tools.snapshot import Snapshot
 from wayfolk.tools.social import list_contacts
 from wayfolk.training.examples import Example
@@ -20,14 +20,14 @@ from wayfolk.training.examples import Example
 _OUTINGS = (Activity.SHOPPING, Activity.DINING, Activity.LEISURE)
 
 
-def drills(clerk: Clerk, city: Snapshot, count: int, seed: int) -> Iterator[Example]:
+def drills(environment: AgentEnvironment, city: Snapshot, count: int, seed: int) -> Iterator[Example]:
     every = tomllib.loads((resources.files("wayfolk.training") / "drills.toml").read_text("utf-8"))
     dice, people = random.Random(seed), city.town.population.people
-    for tool in islice(cycle(tool["name"] for tool in clerk.toolbox.tools), count):
+    for tool in islice(cycle(tool["name"] for tool in environment.client.tools), count):
         person = dice.randrange(len(people))
         request, arguments = _filled(every[tool], _words(city, person, dice))
-        session, call = clerk.open(city, person), {"tool": tool, "arguments": arguments}
-        if not (result := clerk.answer(session, call)).startswith("Error"):
+        session, call = environment.open(city, person), {"tool": tool, "arguments": arguments}
+        if not (result := environment.answer(session, call)).startswith("Error"):
             session.record(call, result)
             yield Example.of(replace(session.prompt, user=request), f"town {people.household[person]}")
 

@@ -13,7 +13,7 @@ from wayfolk.core.table import read_text
 from wayfolk.llm.chat import request_for
 from wayfolk.llm.forms import as_json
 from wayfolk.llm.model import Json, Prompt
-from wayfolk.people.survey import is_held_out
+from wayfolk.people.survey.diaries import is_held_out
 
 DATA_SETS = ("instructions", "demonstrations", "tools")
 """In the order in which they are learnt."""

@@ -12,7 +12,7 @@ from wayfolk.llm.model import Prompt
 from wayfolk.minds.briefs import OCCUPATIONS
 from wayfolk.minds.knowledge.base import Entry
 from wayfolk.minds.session import FREE_DAY
-from wayfolk.people.survey import Survey
+from wayfolk.people.survey.diaries import Survey
 from wayfolk.training.examples import Example
 from wayfolk.training.outlines import diaries_in, in_words, stays_in, unrounded
 

@@ -10,8 +10,8 @@ from typing import Any
 from wayfolk.core.errors import InputError, ModelError, needs_extra
 from wayfolk.core.files import replacing
 from wayfolk.core.progress import Progress
-from wayfolk.llm.convert import convert_checkpoint
-from wayfolk.llm.weights import CHECKPOINT_FILES
+from wayfolk.llm.embedded.convert import convert_checkpoint
+from wayfolk.llm.embedded.weights import CHECKPOINT_FILES
 from wayfolk.training.steps import Step, Tokens
 
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # Read when the library is first imported.
@@ -31,7 +31,7 @@ def rate_at(peak: float, step: int, steps: int) -> float:
     return peak * min((step + 1) / (1 + _WARM_UP * steps), 1, (steps - step) / (_COOL_DOWN * steps))
 
 
-class Pupil:
+class LoraModel:
     def __init__(self, checkpoint: Path, *, threads: int, seed: int) -> None:
         torch.set_num_threads(threads)
         torch.manual_seed(seed)

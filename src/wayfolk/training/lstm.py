@@ -11,7 +11,7 @@ from wayfolk.core.arrays import Floats, Ints, rank_within
 from wayfolk.core.clock import DAY_S, DAY_START_S, MINUTE_S
 from wayfolk.core.errors import needs_extra
 from wayfolk.core.vocabulary import Activity, Mode
-from wayfolk.people.survey import Survey
+from wayfolk.people.survey.diaries import Survey
 
 with needs_extra("train", "The LSTM baseline"):
     import torch

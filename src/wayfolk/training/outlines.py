@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from wayfolk.core.clock import DAY_END_S, MINUTE_S, hhmm
 from wayfolk.core.vocabulary import DUTIES, Activity, Mode
 from wayfolk.minds.session import LONGEST_THOUGHT
-from wayfolk.people.survey import Survey
+from wayfolk.people.survey.diaries import Survey
 
 
 class Stay(NamedTuple):

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from pydantic import BaseModel
 
-from wayfolk.runs.folders import Cover
+from wayfolk.runs.folders import FolderRecord
 
 DATA, ADAPTER, WEIGHTS = "data", "adapter", "tuned.gguf"
 
@@ -17,7 +17,7 @@ class Loss(NamedTuple):
     after: float | None = None
 
 
-class Training(Cover, BaseModel):
+class Training(FolderRecord, BaseModel):
     KIND = "a training"
 
     study: dict[str, object]

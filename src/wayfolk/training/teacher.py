@@ -13,7 +13,7 @@ from wayfolk.training.examples import Example
 
 
 def lessons_of(teacher: Run, tools: Sequence[Json]) -> Iterator[Example]:
-    """`tools` are those that the pupil will have. A morning that calls any other is left out."""
+    """`tools` are those that the tuned model will have. A morning that calls any other is left out."""
     if not teacher.manifest.counts.get("plans_accepted") or not (teacher.folder / JOURNAL_FILE).is_file():
         raise InputError(
             f"{teacher.folder} has no accepted plan to learn from. Give a whole run of --mind agent."

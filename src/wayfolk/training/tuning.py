@@ -12,7 +12,7 @@ from wayfolk.core.table import write_table
 from wayfolk.runs.folders import differences
 from wayfolk.training.base import fetch_base, is_convertible
 from wayfolk.training.examples import DATA_SETS, path_of, read_examples
-from wayfolk.training.lora import Pupil, rate_at
+from wayfolk.training.lora import LoraModel, rate_at
 from wayfolk.training.record import ADAPTER, DATA, WEIGHTS, Loss, Training
 from wayfolk.training.steps import Step, encode, in_steps
 
@@ -33,19 +33,19 @@ def tune(
         if training.is_finished:
             return training
 
-        pupil = Pupil(checkpoint, threads=threads, seed=seed)
-        sets = {name: _steps_in(path_of(out / DATA, name, "train"), pupil) for name in DATA_SETS}
-        tests = {name: _spread(_steps_in(path_of(out / DATA, name, "test"), pupil)) for name in DATA_SETS}
+        lora = LoraModel(checkpoint, threads=threads, seed=seed)
+        sets = {name: _steps_in(path_of(out / DATA, name, "train"), lora) for name in DATA_SETS}
+        tests = {name: _spread(_steps_in(path_of(out / DATA, name, "test"), lora)) for name in DATA_SETS}
         if not any(sets.values()):
             raise InputError(f"{out / DATA} has nothing to learn from. Delete it, and give more --examples.")
         if not has_begun:
-            training.recipe, training.device, training.minutes = recipe, str(pupil.device), 0
+            training.recipe, training.device, training.minutes = recipe, str(lora.device), 0
             training.losses = {
-                name: Loss(sum(len(step.rests) for step in steps), len(steps), pupil.test(tests[name]))
+                name: Loss(sum(len(step.rests) for step in steps), len(steps), lora.test(tests[name]))
                 for name, steps in sets.items()
             }
         _learn(
-            pupil,
+            lora,
             [(name, step) for name, steps in sets.items() for step in steps],
             learning_rate,
             training,
@@ -53,11 +53,11 @@ def tune(
             progress,
         )
         for name, steps in tests.items():
-            training.losses[name] = training.losses[name]._replace(after=pupil.test(steps))
+            training.losses[name] = training.losses[name]._replace(after=lora.test(steps))
 
-        pupil.write_adapter(out / ADAPTER, base_name)
+        lora.write_adapter(out / ADAPTER, base_name)
         if is_convertible(checkpoint):
-            pupil.write_gguf(out / WEIGHTS, progress)
+            lora.write_gguf(out / WEIGHTS, progress)
         training.is_finished = True
         training.write(out)
         (out / _CHECKPOINT).unlink()
@@ -65,25 +65,25 @@ def tune(
 
 
 def _learn(
-    pupil: Pupil,
+    lora: LoraModel,
     steps: list[tuple[str, Step]],
     peak: float,
     training: Training,
     out: Path,
     progress: Progress,
 ) -> None:
-    losses = pupil.restore(out / _CHECKPOINT) if (out / _CHECKPOINT).exists() else []
-    task, saved_at = f"Training on {pupil.device.type}", time.monotonic()
+    losses = lora.restore(out / _CHECKPOINT) if (out / _CHECKPOINT).exists() else []
+    task, saved_at = f"Training on {lora.device.type}", time.monotonic()
     for _, step in steps[len(losses) :]:
         progress(task, len(losses), len(steps))
-        losses.append(pupil.learn(step, rate_at(peak, len(losses), len(steps))))
+        losses.append(lora.learn(step, rate_at(peak, len(losses), len(steps))))
         if (unsaved_s := time.monotonic() - saved_at) > _SAVE_EVERY_S or len(losses) == len(steps):
             saved_at += unsaved_s
             training.minutes = round(training.minutes + unsaved_s / 60, 2)
             training.write(out)
             table = pl.DataFrame({"data_set": [name for name, _ in steps[: len(losses)]], "loss": losses})
             write_table(out / "losses.csv", table.with_row_index("step", 1))
-            pupil.save(out / _CHECKPOINT, losses)
+            lora.save(out / _CHECKPOINT, losses)
     progress(task, len(steps), len(steps))
 
 
@@ -92,11 +92,11 @@ def _spread(steps: list[Step]) -> list[Step]:
     return steps[:: -(-len(steps) // _TEST_STEPS) or 1]
 
 
-def _steps_in(path: Path, pupil: Pupil) -> list[Step]:
-    encoded = [encode(example, pupil.tokenizer) for example in read_examples(path)]
-    if too_long := [number for number, it in enumerate(encoded, 1) if len(it.ids) > pupil.context_tokens]:
+def _steps_in(path: Path, lora: LoraModel) -> list[Step]:
+    encoded = [encode(example, lora.tokenizer) for example in read_examples(path)]
+    if too_long := [number for number, it in enumerate(encoded, 1) if len(it.ids) > lora.context_tokens]:
         raise InputError(
-            f"{path}: example {too_long[0]} is longer than the model's {pupil.context_tokens:,} tokens. "
+            f"{path}: example {too_long[0]} is longer than the model's {lora.context_tokens:,} tokens. "
             "Delete it, or give a --model with a longer context."
         )
     return in_steps(encoded)

@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from wayfolk.city.calendar import Calendar, Exceptions, Weekly
 from wayfolk.city.gtfs.courses import lay_courses
 from wayfolk.city.gtfs.feed import Feed, read_feed
-from wayfolk.city.timetable import Courses, Halts, Runs, Timetable, TransferRules, Trips
+from wayfolk.city.transit.calendar import Calendar, Exceptions, Weekly
+from wayfolk.city.transit.timetable import Courses, Halts, Runs, Timetable, TransferRules, Trips
 from wayfolk.core import keyed
 from wayfolk.core.arrays import Floats, Ints, offsets_of, rank_within, spread
 from wayfolk.core.errors import InputError

@@ -9,9 +9,9 @@ from wayfolk.city.city import City
 from wayfolk.core.clock import MINUTE_S, hhmm, in_minutes
 from wayfolk.core.vocabulary import Activity, Occupation
 from wayfolk.minds.knowledge.base import Entry
-from wayfolk.people.aggregates import TIMED_ACTIVITIES, Aggregates, Curve
 from wayfolk.people.classes import DISTANCES_M, TRIP_LENGTHS_M
-from wayfolk.people.profile import Habits, Profile
+from wayfolk.people.profile import DayProfile, Profile
+from wayfolk.people.survey.aggregates import TIMED_ACTIVITIES, Aggregates, Curve
 
 _NAMED = 3
 _PEOPLE = {
@@ -70,7 +70,7 @@ def of_the_survey(profile: Profile) -> Iterator[Entry]:
         )
 
 
-def _habits(habits: Habits, day: str) -> Iterator[tuple[str, str, str]]:
+def _habits(habits: DayProfile, day: str) -> Iterator[tuple[str, str, str]]:
     for occupation, who in _PEOPLE.items():
         duty = _shares(habits.duty.at(occupation.label))
         extras = [

@@ -7,14 +7,14 @@ import polars as pl
 from scipy.spatial import KDTree
 
 from wayfolk.city.city import City
-from wayfolk.city.places import read_positions
+from wayfolk.city.land_use.places import read_positions
 from wayfolk.core.clock import HOUR_S, part_of_day
 from wayfolk.core.errors import InputError
 from wayfolk.core.geo import to_xyz
 from wayfolk.core.table import read_table
 from wayfolk.core.vocabulary import Activity
 from wayfolk.minds.knowledge.base import Entry
-from wayfolk.people.tables import LEAST_RESPONDENTS
+from wayfolk.people.distributions import LEAST_RESPONDENTS
 
 _AT_THE_PLACE_M = 100.0
 _NAMED, _WORDS = 3, 3

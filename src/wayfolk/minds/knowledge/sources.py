@@ -5,18 +5,18 @@ from importlib import resources
 from pathlib import Path
 
 from wayfolk.core.errors import InputError
-from wayfolk.core.model_settings import Knowing
+from wayfolk.core.settings.models import KnowledgeSettings
 from wayfolk.core.table import read_table
 from wayfolk.minds.knowledge.base import THEMES, Entry
 from wayfolk.minds.knowledge.local import of_the_city, of_the_survey
 from wayfolk.minds.knowledge.posts import of_posts
 from wayfolk.people.profile import Profile
-from wayfolk.people.sources import Town
+from wayfolk.people.town import Town
 
 _MOST_ENTRIES, _LONGEST_TEXT = 20_000, 1000
 
 
-def gather(settings: Knowing, town: Town, profile: Profile) -> list[Entry]:
+def gather(settings: KnowledgeSettings, town: Town, profile: Profile) -> list[Entry]:
     """`town` is without any scenario, so that both sides of a comparison know the same."""
     return [
         *(_read(settings.file) if settings.file else ()),

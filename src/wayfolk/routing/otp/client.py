@@ -13,8 +13,8 @@ from pydantic import ValidationError
 from wayfolk.core.errors import RouterError
 from wayfolk.core.files import cache_folder
 from wayfolk.core.network import CARRY_ON, may_use_a_proxy
-from wayfolk.core.sections import TripPlanner
-from wayfolk.core.shelf import Shelf
+from wayfolk.core.settings.sections import TripPlanner
+from wayfolk.routing.otp.cache import ReplyCache
 from wayfolk.routing.otp.protocol import GRAPH_QUERY, QUERY, Page, Variables
 
 _PATH = "/otp/gtfs/v1"
@@ -31,9 +31,9 @@ class Client:
         url = str(settings.url)
         self.url = url if url.endswith("/gtfs/v1") else url.removesuffix("/otp") + _PATH
         self._timeout_s, self._inputs = settings.timeout_s, inputs
-        self._slots, self._shelf = (
+        self._slots, self._cache = (
             threading.Semaphore(settings.slots),
-            Shelf(cache_folder("replies") / "otp.sqlite"),
+            ReplyCache(cache_folder("replies") / "otp.sqlite"),
         )
         self._graph, self._lock = dict[str, Any](), threading.Lock()
         self._http = httpx2.Client(
@@ -42,7 +42,7 @@ class Client:
             trust_env=may_use_a_proxy(url),
             limits=httpx2.Limits(max_connections=settings.slots, max_keepalive_connections=settings.slots),
         )
-        for part in (self._http, self._shelf):
+        for part in (self._http, self._cache):
             weakref.finalize(self, part.close)
 
     def page(self, variables: Variables) -> Page:
@@ -51,7 +51,7 @@ class Client:
         key = hashlib.sha256(
             json.dumps([self.url, self._inputs, self._graph, QUERY, variables]).encode()
         ).digest()
-        if kept := self._shelf.get(key):
+        if kept := self._cache.get(key):
             return Page.model_validate_json(kept)
         data = self._data(QUERY, variables)
         try:
@@ -59,12 +59,12 @@ class Client:
         except ValidationError:
             raise self._stranger(json.dumps(data)) from None
         if not any(error.code in _NOT_KEPT for error in page.routing_errors):
-            self._shelf.put(key, page.model_dump_json(by_alias=True))
+            self._cache.put(key, page.model_dump_json(by_alias=True))
         return page
 
     def forget(self) -> None:
         """Empty the cache, once it has proved to hold replies from the wrong graph."""
-        self._shelf.clear()
+        self._cache.clear()
 
     def _data(self, query: str, variables: Variables) -> dict[str, Any]:
         for failures in range(_TRIES):

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from wayfolk.city.boards import Boards, Rides
 from wayfolk.city.city import City
+from wayfolk.city.transit.rides import RideIndex, Rides
 from wayfolk.core.clock import HOUR_S, MINUTE_S, zero_hour
 from wayfolk.core.errors import RouterError
 from wayfolk.core.vocabulary import Mode
@@ -40,8 +40,8 @@ class Step(NamedTuple):
 class Matcher:
     def __init__(self, city: City, date: dt.date) -> None:
         timetable = self._timetable = city.timetable
-        self._boards, self._zero = (
-            Boards(timetable, city.service_on(date)),
+        self._rides, self._zero = (
+            RideIndex(timetable, city.service_on(date)),
             zero_hour(date, timetable.timezone),
         )
         self._stops, self._trips = (
@@ -75,7 +75,7 @@ class Matcher:
             return None
         trip, *ends = (part.own_id if part else "" for part in (leg.trip, leg.origin.stop, leg.to.stop))
         pairs = itertools.product(*(self._stops.get(end, ()) for end in ends))
-        rides = Rides.concat([Rides.of_rows([]), *(self._boards.rides(*pair) for pair in pairs)])
+        rides = Rides.concat([Rides.of_rows([]), *(self._rides.rides(*pair) for pair in pairs)])
         rides = rides[
             np.isin(rides.trip, self._trips.get(trip, ())) & (abs(rides.depart_s - told_s) <= _MOST_APART_S)
         ]

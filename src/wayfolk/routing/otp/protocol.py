@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
-from wayfolk.core.sections import Travel, TripPlanner
+from wayfolk.core.settings.sections import Travel, TripPlanner
 from wayfolk.core.vocabulary import Mode
 
 Variables = dict[str, Any]

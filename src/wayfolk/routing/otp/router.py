@@ -13,11 +13,11 @@ import numpy as np
 from wayfolk.city.city import City
 from wayfolk.core import keyed
 from wayfolk.core.arrays import Ints, first_of_each, rank_within
-from wayfolk.core.changes import TIMETABLED, CloseRoad, Toll
 from wayfolk.core.clock import DAY_S, MINUTE_S, zero_hour
 from wayfolk.core.errors import InputError, RouterError
 from wayfolk.core.problems import Problems
-from wayfolk.core.study import Study
+from wayfolk.core.settings.changes import TIMETABLED, CloseRoad, Toll
+from wayfolk.core.settings.study import Study
 from wayfolk.core.vocabulary import Mode
 from wayfolk.routing.itineraries import Itineraries, Legs, Options, Queries, Router, identity_of_rides
 from wayfolk.routing.otp import protocol

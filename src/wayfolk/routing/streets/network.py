@@ -8,13 +8,13 @@ from functools import cached_property
 import numpy as np
 
 from wayfolk.city.city import City
-from wayfolk.city.kerbs import KerbFinder, Kerbs
+from wayfolk.city.streets.snapping import Snapper, Snaps
 from wayfolk.core import keyed
 from wayfolk.core.arrays import Batch, Bools, Floats, Ints, is_first, is_last, sum_within
+from wayfolk.core.cache import cached
 from wayfolk.core.geo import Lines
 from wayfolk.core.memo import Memo
-from wayfolk.core.sections import Travel
-from wayfolk.core.store import cached
+from wayfolk.core.settings.sections import Travel
 from wayfolk.core.vocabulary import Mode
 from wayfolk.routing.heap import UNREACHED
 from wayfolk.routing.streets import speeds
@@ -68,7 +68,7 @@ class StreetNetwork:
         is_closed = np.isin(np.arange(len(self._length_m)), np.concatenate([[], *closed]))
         self._pace[is_closed.repeat(2)], self._closed = np.inf, np.flatnonzero(is_closed).tolist()
         self._peak_delay = speeds.arc_peak_delay(city.streets, mode)
-        self.kerbs = KerbFinder(city.streets, mode, is_closed)
+        self.snapper = Snapper(city.streets, mode, is_closed)
         self._known = Memo[Paths](_PATHS_KEPT)
 
     @cached_property
@@ -89,14 +89,14 @@ class StreetNetwork:
         )
         return cached(Hierarchy, recipe, build)
 
-    def paths(self, origins: Kerbs, destinations: Kerbs, tolls: Sequence[tuple[Ints, float]] = ()) -> Paths:
+    def paths(self, origins: Snaps, destinations: Snaps, tolls: Sequence[tuple[Ints, float]] = ()) -> Paths:
         """Each toll is some edges and the price of using any of them."""
         if tolls:
             return self._paths(origins, destinations, tolls)
         keys = keyed.of_floats(*origins.columns().values(), *destinations.columns().values())
         return self._known.get(keys, lambda rows: self._paths(origins[rows], destinations[rows], ()))
 
-    def _paths(self, origins: Kerbs, destinations: Kerbs, tolls: Sequence[tuple[Ints, float]]) -> Paths:
+    def _paths(self, origins: Snaps, destinations: Snaps, tolls: Sequence[tuple[Ints, float]]) -> Paths:
         stretches, count = self._stretches(origins, destinations), len(origins)
         metres = np.abs(stretches.to_m - stretches.from_m)
         seconds = metres * self._pace[stretches.arc]
@@ -120,11 +120,11 @@ class StreetNetwork:
 
     def trace(self, origins: Floats, destinations: Floats) -> Lines:
         """Return the path between each pair of (lon, lat) points, or else the straight line."""
-        stretches = self._stretches(self.kerbs.find(*origins.T), self.kerbs.find(*destinations.T))
+        stretches = self._stretches(self.snapper.find(*origins.T), self.snapper.find(*destinations.T))
         piece, points = self._city.streets.lines.cut(stretches.arc // 2, stretches.from_m, stretches.to_m)
         return Lines.between(origins, stretches.path[piece], points, destinations)
 
-    def _stretches(self, origins: Kerbs, destinations: Kerbs) -> Stretches:
+    def _stretches(self, origins: Snaps, destinations: Snaps) -> Stretches:
         asked = np.flatnonzero((origins.edge >= 0) & (destinations.edge >= 0))
         edges = np.column_stack([origins.edge[asked], destinations.edge[asked]])
         along_m = np.column_stack([origins.along_m[asked], destinations.along_m[asked]])

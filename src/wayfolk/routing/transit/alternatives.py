@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from wayfolk.city.timetable import Timetable
+from wayfolk.city.transit.timetable import Timetable
 from wayfolk.core import keyed
 from wayfolk.core.arrays import Ints, Keys, best_within, first_of_each, least_within, rank_within
 from wayfolk.core.clock import MINUTE_S

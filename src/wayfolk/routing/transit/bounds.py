@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
-from wayfolk.city.timetable import Timetable
+from wayfolk.city.transit.timetable import Timetable
 from wayfolk.core.arrays import Floats, Ints, best_within, rank_within, spread
 from wayfolk.core.clock import DAY_S
 from wayfolk.core.geo import to_xyz

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from wayfolk.city.kerbs import Kerbs
-from wayfolk.city.streets import Streets
+from wayfolk.city.streets.graph import Streets
+from wayfolk.city.streets.snapping import Snaps
 from wayfolk.core.arrays import Batch, Floats, Ints, group_offsets
 from wayfolk.core.kernel import kernel, subroutine
 from wayfolk.core.vocabulary import Mode
@@ -37,7 +37,7 @@ class Catchment:
     on_edge: Ints
     """For each edge, the stops that join the streets on it: stop, distance along, and gap."""
 
-    def walks_from(self, points: Kerbs, limit_m: float) -> Walks:
+    def walks_from(self, points: Snaps, limit_m: float) -> Walks:
         """Return the walk to each stop within `limit_m`, which must be within the catchment's own limit."""
         spots = _spots(points)
         placed = spots[spots[:, 0] >= 0, 0]
@@ -52,7 +52,7 @@ class Catchment:
         return Walks(walks[0, :count], walks[1, :count], walks[2, :count] / _UNITS_PER_METRE)
 
 
-def build_catchment(streets: Streets, stops: Kerbs, limit_m: float) -> Catchment:
+def build_catchment(streets: Streets, stops: Snaps, limit_m: float) -> Catchment:
     length = np.ceil(streets.lines.length_m * _UNITS_PER_METRE)
     edges = np.column_stack([streets.edges.tail, streets.edges.head, length]).astype(np.int64)
     walkable = edges[streets.open_to(Mode.WALK)[0]]
@@ -81,7 +81,7 @@ def build_catchment(streets: Streets, stops: Kerbs, limit_m: float) -> Catchment
     )
 
 
-def _spots(points: Kerbs) -> Ints:
+def _spots(points: Snaps) -> Ints:
     along, gap = (np.where(points.edge >= 0, m * _UNITS_PER_METRE, 0) for m in (points.along_m, points.gap_m))
     return np.column_stack([points.edge, along, gap]).astype(np.int64)
 

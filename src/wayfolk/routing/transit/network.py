@@ -9,13 +9,13 @@ from threading import Lock
 import numpy as np
 
 from wayfolk.city.city import City
-from wayfolk.city.kerbs import KerbFinder, Kerbs
+from wayfolk.city.streets.snapping import Snapper, Snaps
 from wayfolk.core import keyed
 from wayfolk.core.arrays import Batch, Floats, Ints, group_offsets, is_first, is_last
-from wayfolk.core.changes import Speed
+from wayfolk.core.cache import cached
 from wayfolk.core.clock import MINUTE_S
-from wayfolk.core.sections import Travel
-from wayfolk.core.store import cached
+from wayfolk.core.settings.changes import Speed
+from wayfolk.core.settings.sections import Travel
 from wayfolk.core.vocabulary import Mode
 from wayfolk.routing.itineraries import Itineraries, Legs, Options, identity_of_rides
 from wayfolk.routing.streets.speeds import metres_per_second
@@ -41,26 +41,26 @@ class Approaches(Batch):
 
 
 class TransitNetwork:
-    def __init__(self, city: City, pavements: KerbFinder, travel: Travel) -> None:
+    def __init__(self, city: City, snapper: Snapper, travel: Travel) -> None:
         self.timetable, self._city, self._travel = city.timetable, city, travel
         stops = city.timetable.stops
-        kerbs = pavements.find(stops["lon"].to_numpy(), stops["lat"].to_numpy(), within_m=_MAX_STOP_GAP_M)
-        self.on_map = kerbs.edge >= 0
+        snaps = snapper.find(stops["lon"].to_numpy(), stops["lat"].to_numpy(), within_m=_MAX_STOP_GAP_M)
+        self.on_map = snaps.edge >= 0
         metres_a_minute = metres_per_second(travel.walk_kmh) * MINUTE_S
         self.max_walk_m = travel.max_walk_minutes * metres_a_minute
         max_transfer_m = travel.max_transfer_minutes * metres_a_minute
         reach_m = max(self.max_walk_m, max_transfer_m)
         # Stops are numbered by their feeds' names, so the recipe goes by where they are and not by file.
         recipe = (city.map_sha256, keyed.text_key(repr(stops.select("lon", "lat").rows())), reach_m)
-        self._catchment = cached(Catchment, recipe, lambda: build_catchment(city.streets, kerbs, reach_m))
+        self._catchment = cached(Catchment, recipe, lambda: build_catchment(city.streets, snaps, reach_m))
         self._transfers = build_transfers(
-            city.timetable, self._catchment.walks_from(kerbs, max_transfer_m), travel
+            city.timetable, self._catchment.walks_from(snaps, max_transfer_m), travel
         )
         self._schedules: dict[tuple[dt.date, bool], DaySchedule] = {}
         self._bounds = cache(partial(lower_bounds, city.timetable, self._transfers))
         self._lock = Lock()
 
-    def on_foot(self, points: Kerbs) -> Approaches:
+    def on_foot(self, points: Snaps) -> Approaches:
         walks = self._catchment.walks_from(points, self.max_walk_m)
         mode = np.full(len(walks), Mode.WALK.value)
         return Approaches(

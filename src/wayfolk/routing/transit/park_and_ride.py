@@ -22,8 +22,8 @@ def by_vehicle(
     stops = transit.timetable.stops
     lon, lat = stops["lon"].to_numpy(), stops["lat"].to_numpy()
     query, stop = _candidates(queries, to_xyz(lon, lat), _REACH_M[mode], transit)
-    origins = streets.kerbs.find(queries.from_lon, queries.from_lat)
-    paths = streets.paths(origins[query], streets.kerbs.find(lon[stop], lat[stop]))
+    origins = streets.snapper.find(queries.from_lon, queries.from_lat)
+    paths = streets.paths(origins[query], streets.snapper.find(lon[stop], lat[stop]))
     seconds = paths.leaving_at(date, queries.time_s[query])
     return Approaches(query, stop, np.full(len(query), mode.value), seconds, paths.distance_m)[paths.found]
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wayfolk.city.service import Service
-from wayfolk.city.timetable import Timetable
+from wayfolk.city.transit.service import Service
+from wayfolk.city.transit.timetable import Timetable
 from wayfolk.core import keyed
 from wayfolk.core.arrays import Ints, Keys, group_offsets, is_first, offsets_of, spread
 from wayfolk.routing.transit.raptor import Schedule

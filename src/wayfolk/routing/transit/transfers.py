@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from wayfolk.city.timetable import Timetable
+from wayfolk.city.transit.timetable import Timetable
 from wayfolk.core.arrays import Batch, Floats, Ints
 from wayfolk.core.geo import DETOUR, crow_m, to_xyz
-from wayfolk.core.sections import Travel
+from wayfolk.core.settings.sections import Travel
 from wayfolk.routing.streets.speeds import metres_per_second
 from wayfolk.routing.transit.catchment import Walks
 

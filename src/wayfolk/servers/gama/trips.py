@@ -4,8 +4,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from wayfolk.city.boards import Boards, Rides
-from wayfolk.city.timetable import Timetable
+from wayfolk.city.transit.rides import RideIndex, Rides
+from wayfolk.city.transit.timetable import Timetable
 from wayfolk.core.arrays import Floats, Ints
 from wayfolk.core.clock import HOUR_S, MINUTE_S
 from wayfolk.core.geo import crow_m, to_xyz
@@ -38,12 +38,12 @@ class Trip:
     def has_arrived(self) -> bool:
         return any(report.type == "arrival" for report in self.reports)
 
-    def outcome(self, now_s: int, boards: Boards, timetable: Timetable) -> Observations | None:
+    def outcome(self, now_s: int, index: RideIndex, timetable: Timetable) -> Observations | None:
         """Return all that was observed, once the person has arrived or given up waiting."""
         told_s = self._told_s()
         times_s = self._filled_in(told_s)
         if self.has_arrived or self.is_idle:
-            seen = self._observed(times_s, len(self.legs), boards, timetable)
+            seen = self._observed(times_s, len(self.legs), index, timetable)
             seen = Observations.concat(
                 [seen, _happening(Event.ARRIVED, seen[-1:], times_s[-1, 1], times_s[-1, 1])]
             )
@@ -59,17 +59,17 @@ class Trip:
         leg, at_the_stop_s = ahead[0], times_s[ahead[0] - 1, 1]
         if now_s <= times_s[leg, 0] + _PATIENCE_S + HOUR_S * self.has_gap:
             return None
-        due_s = rides_like(self.legs, leg, boards, timetable).depart_s
+        due_s = rides_like(self.legs, leg, index, timetable).depart_s
         if any(0 <= now_s - its <= _REPORTS_LAG_S for its in due_s[due_s >= times_s[leg, 0]][:2]):
             return None  # They may have just boarded.
         event = Event.MISSED if at_the_stop_s > self.legs.start_s[leg] else Event.CANCELLED
         waiting = _happening(event, self._as_planned()[leg : leg + 1], at_the_stop_s, now_s)
-        return Observations.concat([self._observed(times_s, leg, boards, timetable), waiting])
+        return Observations.concat([self._observed(times_s, leg, index, timetable), waiting])
 
-    def so_far(self, boards: Boards, timetable: Timetable) -> Observations:
+    def so_far(self, index: RideIndex, timetable: Timetable) -> Observations:
         """Return the legs that are known to be over."""
         done = np.flatnonzero(~np.isnan((told_s := self._told_s())[:, 1])).max(initial=-1) + 1
-        return self._observed(self._filled_in(told_s), done, boards, timetable)
+        return self._observed(self._filled_in(told_s), done, index, timetable)
 
     def _told_s(self) -> Floats:
         """Return for each leg when it was boarded and when it ended, or NaN where no report says."""
@@ -116,12 +116,12 @@ class Trip:
         in_order = np.minimum.accumulate(times_s.ravel()[::-1])[::-1].clip(min=self.depart_s)
         return np.ceil(in_order).astype(np.int64).reshape(-1, 2)
 
-    def _observed(self, times_s: Ints, count: int, boards: Boards, timetable: Timetable) -> Observations:
+    def _observed(self, times_s: Ints, count: int, index: RideIndex, timetable: Timetable) -> Observations:
         """Return the first so many legs."""
         seen = replace(self._as_planned(), start_s=times_s[:, 0], end_s=times_s[:, 1])
         for leg, _, report in self._reports_by_ride():
             # GAMA does not say which vehicle it was, so it is taken for the last that was due.
-            rides = rides_like(self.legs, leg, boards, timetable)
+            rides = rides_like(self.legs, leg, index, timetable)
             if len(rides := rides[rides.depart_s <= seen.start_s[leg] + _EARLY_S]):
                 seen.trip[leg], seen.scheduled_start_s[leg] = rides.trip[-1], rides.depart_s[-1]
                 seen.scheduled_end_s[leg] = rides.arrive_s[-1]
@@ -154,9 +154,9 @@ class Trip:
         return crow_m(to_xyz(*ends[:, 0].T), to_xyz(*ends[:, 1].T))
 
 
-def rides_like(legs: Legs, leg: int, boards: Boards, timetable: Timetable) -> Rides:
+def rides_like(legs: Legs, leg: int, index: RideIndex, timetable: Timetable) -> Rides:
     """Return the day's rides on a leg's route between its stops. In GAMA, the first to come is taken."""
-    rides = boards.rides(legs.from_stop[leg], legs.to_stop[leg])
+    rides = index.rides(legs.from_stop[leg], legs.to_stop[leg])
     return rides[timetable.route_of(rides.trip) == timetable.route_of(legs.trip[leg])]
 
 

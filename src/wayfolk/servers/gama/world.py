@@ -9,18 +9,18 @@ import itertools
 
 import numpy as np
 
-from wayfolk.city.boards import Boards
-from wayfolk.city.shape_names import shape_names
+from wayfolk.city.transit.rides import RideIndex
+from wayfolk.city.transit.service import shape_names
 from wayfolk.city.weather import Weather
-from wayfolk.core.arrays import Ints, State, sum_within
+from wayfolk.core.arrays import Arrays, Ints, sum_within
 from wayfolk.core.clock import DAY_END_S, DAY_S, DAY_START_S, hhmm
 from wayfolk.core.errors import WayfolkError
 from wayfolk.core.problems import Problems
-from wayfolk.core.study import Study
+from wayfolk.core.settings.study import Study
 from wayfolk.core.vocabulary import Activity, Mode
 from wayfolk.llm.model import Json
 from wayfolk.people.population import choose_panel
-from wayfolk.people.sources import Town
+from wayfolk.people.town import Town
 from wayfolk.routing.itineraries import NOWHERE, Legs
 from wayfolk.servers.gama import messages
 from wayfolk.servers.gama.link import Link, News
@@ -55,10 +55,10 @@ class GamaWorld:
         """The goals of those who are under way in the built-in world."""
         self._frames: list[Json] = []
 
-    def save(self) -> State:
+    def save(self) -> Arrays:
         return self._built_in.save()
 
-    def restore(self, state: State) -> None:
+    def restore(self, state: Arrays) -> None:
         self._built_in.restore(state)
 
     def begin(self, date: dt.date, weather: Weather) -> None:
@@ -69,8 +69,8 @@ class GamaWorld:
         self._midnight = self._first_midnight + (date - self._start).days * DAY_S
         self._built_in.begin(date, weather)
         self._service, self._tally = self._city.service_on(date), np.zeros(len(Event), dtype=np.int64)
-        self._boards = Boards(self._city.timetable, self._service)
-        self._shapes = shape_names(self._city.timetable, self._boards.service)
+        self._rides = RideIndex(self._city.timetable, self._service)
+        self._shapes = shape_names(self._city.timetable, self._rides.service)
         for person, home in enumerate(self._homes if is_first else ()):
             self._place(person, Activity.HOME, home)  # A frame from before a restart may have moved them.
         self._link.advance(self._frames, self._midnight + DAY_START_S)
@@ -142,7 +142,7 @@ class GamaWorld:
         if legs.mode[n] != Mode.TRANSIT:
             return Leg(start, end)
         # The feed's own shape ids serve a model whose files came from another exporter.
-        rides = rides_like(legs, n, self._boards, timetable)
+        rides = rides_like(legs, n, self._rides, timetable)
         shapes = {
             *self._shapes.gather(rides.run),
             *timetable.trip_ids["shape_id"].gather(rides.trip).drop_nulls(),
@@ -168,7 +168,7 @@ class GamaWorld:
             is_listed = str(trip.person + 1) in news.idle
             if is_listed and not (trip.has_arrived or trip.is_idle):
                 trip.is_idle = True
-            elif seen := trip.outcome(self._now_s, self._boards, self._city.timetable):
+            elif seen := trip.outcome(self._now_s, self._rides, self._city.timetable):
                 outcomes.append(seen)
                 del self._trips[move_id]
                 self._tally += np.bincount(seen.event, minlength=len(Event))
@@ -205,7 +205,7 @@ class GamaWorld:
                 f"No vehicle came for anyone in GAMA on {self._date}. Export this study again, "
                 "with all its days, and reload the experiment. The same command then carries on."
             )
-        cut = [trip.so_far(self._boards, self._city.timetable) for trip in self._trips.values()]
+        cut = [trip.so_far(self._rides, self._city.timetable) for trip in self._trips.values()]
         for person in [*self._elsewhere, *(trip.person for trip in self._trips.values())]:
             self._place(person, Activity.HOME, self._homes[person])
         self._trips, self._elsewhere = {}, {}

@@ -1,0 +1,105 @@
+"""Draw a place in each band of distance, with probability in proportion to its size."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from wayfolk.city.land_use.hours import OpenHours
+from wayfolk.city.land_use.places import Places
+from wayfolk.core import keyed
+from wayfolk.core.arrays import Batch, Floats, Ints, Keys
+from wayfolk.core.clock import DAY_END_S
+from wayfolk.core.kernel import kernel
+from wayfolk.core.keyed import mix, uniform
+
+_SAME_DOOR_M = 30.0
+
+
+@dataclass(frozen=True)
+class Seekers(Batch):
+    """People who look for a place between two others. Distance counts from the nearer of the two."""
+
+    key: Keys
+    before: Ints
+    after: Ints
+    home: Ints
+    from_s: Ints
+    until_s: Ints
+    """The place must be open between these times."""
+
+    @classmethod
+    def around(cls, origin: Ints, key: Keys) -> Self:
+        """People who look from one place, at no particular time."""
+        return cls(key, origin, origin, origin, np.zeros_like(origin), np.zeros_like(origin))
+
+
+def draw_by_band(
+    seekers: Seekers,
+    places: Places,
+    candidates: Ints,
+    size: Floats,
+    edges_m: Floats,
+    hours: OpenHours | None = None,
+) -> Ints:
+    """Return a place for each seeker and band, or -1 where the band has none. `size` is by candidate.
+
+    Candidates race with draws keyed by their identity, so closing one changes nothing for a seeker whose
+    winner it was not.
+    """
+    if hours is None:
+        opens_s, closes_s = (
+            np.zeros((len(candidates), 1), dtype=np.int64),
+            np.full((len(candidates), 1), 2 * DAY_END_S),
+        )
+    else:
+        opens_s, closes_s = hours.opens_s[hours.rule[candidates]], hours.closes_s[hours.rule[candidates]]
+    ends = np.hstack([places.xyz[seekers.before], places.xyz[seekers.after]])
+    wants = np.column_stack([seekers.home, seekers.from_s, seekers.until_s])
+    runners = (candidates, places.identity[candidates], places.xyz[candidates], size.astype(np.float64))
+    winners = np.full((len(seekers), len(edges_m)), -1, dtype=np.int64)
+    _race(keyed.key(seekers.key), ends, wants, *runners, opens_s, closes_s, edges_m**2, winners)
+    return winners
+
+
+@kernel
+def _race(
+    keys: Keys,
+    ends: Floats,
+    wants: Ints,
+    candidates: Ints,
+    identity: Keys,
+    xyz: Floats,
+    size: Floats,
+    opens_s: Ints,
+    closes_s: Ints,
+    edges_m2: Floats,
+    winners: Ints,
+) -> None:
+    """Each candidate finishes after an exponential time whose rate is its size. The first in a band wins."""
+    best = np.empty(len(edges_m2))
+    for seeker in range(len(keys)):
+        for band in range(len(best)):
+            best[band] = np.inf
+        for i in range(len(candidates)):
+            before_m2 = after_m2 = 0.0
+            for axis in range(3):
+                before_m2 += (xyz[i, axis] - ends[seeker, axis]) ** 2
+                after_m2 += (xyz[i, axis] - ends[seeker, 3 + axis]) ** 2
+            nearer_m2, band = min(before_m2, after_m2), -1
+            for edge_m2 in edges_m2:
+                band += nearer_m2 >= edge_m2
+            draw = uniform(mix(keys[seeker], identity[i]))
+            if 1 - draw >= best[band] * size[i]:  # That is at most -log(draw), and much cheaper.
+                continue
+            is_open = False
+            for spell in range(opens_s.shape[1]):
+                is_open |= opens_s[i, spell] <= wants[seeker, 1] and wants[seeker, 2] <= closes_s[i, spell]
+            time = -np.log(draw) / size[i]
+            if (
+                is_open
+                and time < best[band]
+                and nearer_m2 > _SAME_DOOR_M**2
+                and candidates[i] != wants[seeker, 0]
+            ):
+                best[band], winners[seeker, band] = time, candidates[i]

@@ -1,0 +1,1 @@
+"""Make a scenario's changes to a city."""

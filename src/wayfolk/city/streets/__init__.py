@@ -1,0 +1,1 @@
+"""The street network, and how points join it."""

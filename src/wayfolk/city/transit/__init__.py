@@ -1,0 +1,1 @@
+"""The timetable, and each date's service."""

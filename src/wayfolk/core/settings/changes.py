@@ -1,0 +1,285 @@
+"""A scenario's changes, as they are written."""
+
+import datetime as dt
+import re
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    SerializeAsAny,
+    ValidationError,
+    model_validator,
+)
+
+from wayfolk.core.clock import DAY_END_S, DAY_START_S, hhmm, seconds_of
+from wayfolk.core.errors import InputError, require_known_format, suggest
+from wayfolk.core.settings.base import Dated, ExplainedError, Share, explain, read_toml
+
+Name = Annotated[str, Field(min_length=1, max_length=200)]
+Price = Annotated[float, Field(ge=0, le=1e6)]
+Headway = Annotated[float, Field(ge=1, le=720)]
+Kmh = Annotated[float, Field(ge=3, le=300)]
+
+
+def _span_of(hours: str) -> tuple[int, int]:
+    try:
+        from_s, until_s = map(seconds_of, re.split(r"[-\u2013]", hours))
+    except (InputError, ValueError):
+        raise ValueError("Write it as 07:00-09:30") from None
+    if hours.lower().count("m") == 1:
+        raise ValueError("Give am or pm at both ends, or write it as 17:00-19:00")
+    if (until_s := until_s if until_s > DAY_START_S else DAY_END_S) <= from_s:
+        raise ValueError("It must end after it starts, within a day that runs from 04:00 to 04:00")
+    return from_s, until_s
+
+
+Hours = Annotated[str, AfterValidator(lambda hours: "-".join(map(hhmm, _span_of(hours))))]
+
+
+class Change(Dated):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+    one_of: ClassVar[tuple[str, ...]] = ()
+    """Settings of which exactly one must be given."""
+
+    kind: str
+    hours: Hours | None = None
+    """The part of each day in which it holds, such as 07:00-09:30."""
+    announced: bool = True
+    """If false, people plan its first day without it, and meet it on the way."""
+
+    @model_validator(mode="after")
+    def _has_one_of(self) -> Self:
+        if self.one_of and sum(getattr(self, name) is not None for name in self.one_of) != 1:
+            raise ValueError(f"give either {' or '.join(self.one_of)}")
+        return self
+
+    @property
+    def span_s(self) -> tuple[int, int]:
+        return _span_of(self.hours) if self.hours else (-DAY_END_S, 2 * DAY_END_S)
+
+    @property
+    def options_added(self) -> int:
+        """1 if it only adds ways to travel, -1 if it only takes some away, and otherwise 0."""
+        if getattr(self, "replacement_minutes", None):
+            return 0
+        return {"add_line": 1, "close_line": -1, "close_stop": -1, "close_road": -1}.get(self.kind, 0)
+
+    def is_known_on(self, date: dt.date) -> bool:
+        return self.announced or (self.since or dt.date.min) < date
+
+    def __str__(self) -> str:
+        given = self.model_dump(
+            mode="json", by_alias=True, exclude_defaults=True, exclude={"kind", "since", "until"}
+        )
+        parts = (
+            f'"{value}"'
+            if name == "text"
+            else f"{name.replace('_', ' ')} {', '.join(value) if isinstance(value, list) else value}"
+            for name, value in given.items()
+        )
+        dates = f", from {self.since}" * bool(self.since) + f", until {self.until}" * bool(self.until)
+        return f"{self.kind.replace('_', ' ').capitalize()}: {'; '.join(parts)}{dates}"
+
+
+class Local(Change):
+    near: Name | None = None
+    """The middle of the area in which it holds: a place, a stop, or lon,lat."""
+    radius_m: float = Field(500.0, gt=0, le=100_000)
+    """How far the area reaches."""
+
+
+class CloseLine(Change):
+    line: Name
+    """A route_id or short name."""
+    between: tuple[Name, Name] | None = None
+    """Two stops. Vehicles still run on either side of them."""
+    replacement_minutes: Headway | None = None
+    """Buses call at the closed stops this often."""
+    replacement_kmh: Kmh = 18.0
+    """How fast they go."""
+
+
+class CloseStop(Change):
+    stop: Name
+    """A stop_id or a name. Vehicles pass it."""
+    line: Name | None = None
+    """Without it, for every line."""
+
+
+class SetHeadway(Change):
+    one_of = ("minutes", "factor")
+    line: Name | None = None
+    """Without it, for every line."""
+    minutes: Headway | None = None
+    """The time between vehicles in each direction."""
+    factor: float | None = Field(None, ge=0.1, le=20)
+    """Or a factor on that time: 2 halves the service."""
+
+
+class Speed(Change):
+    line: Name | None = None
+    """Without it, for every line."""
+    factor: float = Field(ge=0.2, le=5)
+    """1.25 makes vehicles a quarter faster."""
+
+
+class Delay(Change):
+    line: Name | None = None
+    """Without it, for every line."""
+    minutes: float = Field(gt=0, le=240)
+    """How late each vehicle runs."""
+
+
+class AddLine(Change):
+    name: Name
+    """What to call it."""
+    stops: tuple[Name, ...] = Field(min_length=2, max_length=200)
+    """Each is a stop_id, a stop's name, or lon,lat for a new stop."""
+    minutes: Headway
+    """The time between vehicles."""
+    vehicle: Literal["bus", "tram", "metro", "rail", "ferry", "cable_car"] = "bus"
+    """What it is run with."""
+    kmh: Kmh = 18.0
+    """With its stops, along a way that is 30% longer than the straight line."""
+    both_ways: bool = True
+    """Otherwise it runs only in the order of its stops."""
+    hours: Hours = "06:00-23:00"
+
+
+class CloseRoad(Local):
+    road: Name | None = None
+    """A name, a number such as A48, or an OSM way such as w1234. Without it, every street in the area."""
+    modes: tuple[Literal["car", "bicycle"], ...] = Field(("car",), min_length=1)
+    """Those that it is closed to."""
+
+    @model_validator(mode="after")
+    def _is_somewhere(self) -> Self:
+        if not (self.road or self.near):
+            raise ValueError("give a road, or near, or both")
+        return self
+
+
+class ClosePlace(Local):
+    one_of = ("place", "category")
+    place: Name | None = None
+    """A place_id or a name."""
+    category: Name | None = None
+    """Such as school or supermarket."""
+
+
+class Fare(Change):
+    one_of = ("price", "factor")
+    line: Name | None = None
+    """Without it, for every line."""
+    price: Price | None = None
+    """The new price of a trip."""
+    factor: Price | None = None
+    """Or a factor on the usual price."""
+
+
+class ParkingPrice(Local):
+    one_of = ("price", "factor")
+    price: Price | None = None
+    """The new price of a stop."""
+    factor: Price | None = None
+    """Or a factor on the usual price."""
+
+
+class Toll(Local):
+    one_of = ("road", "near")
+    price: Price
+    """For each drive on the road, or into the area."""
+    road: Name | None = None
+    """A name, a number or an OSM way. Without it, the area."""
+
+
+class SetWeather(Change):
+    rain_mm: float | None = Field(None, ge=0, le=200)
+    """In each hour."""
+    temperature_c: float | None = Field(None, ge=-90, le=60)
+    """In degrees Celsius."""
+
+    @model_validator(mode="after")
+    def _sets_something(self) -> Self:
+        if self.rain_mm is None and self.temperature_c is None:
+            raise ValueError("give rain_mm, temperature_c or both")
+        return self
+
+
+class Event(Change):
+    name: Name
+    """What to call it."""
+    place: Name
+    """A place, a stop, or lon,lat."""
+    visitors: int = Field(ge=1, le=10_000_000)
+    """Real people, of whom the sample has its share."""
+    hours: Hours
+    announced: Literal[True] = True
+
+
+class News(Change):
+    text: str = Field(min_length=1, max_length=300)
+    """What people hear. Only a model can act on it."""
+    share: Share = 1.0
+    """Of people, who have heard it."""
+    hours: None = None
+    announced: Literal[True] = True
+
+
+KINDS: dict[str, type[Change]] = {
+    "close_line": CloseLine,
+    "close_stop": CloseStop,
+    "headway": SetHeadway,
+    "speed": Speed,
+    "delay": Delay,
+    "add_line": AddLine,
+    "close_road": CloseRoad,
+    "close_place": ClosePlace,
+    "fare": Fare,
+    "parking_price": ParkingPrice,
+    "toll": Toll,
+    "weather": SetWeather,
+    "event": Event,
+    "news": News,
+}
+TIMETABLED = (CloseLine, CloseStop, SetHeadway, Speed, Delay, AddLine)
+"""The kinds that change where and when vehicles run."""
+
+
+def _as_change(given: Any) -> Change:
+    if isinstance(given, Change):
+        return given
+    kind = str(given.get("kind", "")).lower() if isinstance(given, dict) else ""
+    if kind not in KINDS:
+        raise ExplainedError(f"There is no kind of change called {kind!r}. {suggest(kind, KINDS)}")
+    try:
+        return KINDS[kind].model_validate(given | {"kind": kind})
+    except ValidationError as error:
+        raise ExplainedError(f"In a change of kind {kind}: {explain(error, KINDS[kind])}") from None
+
+
+AnyChange = Annotated[SerializeAsAny[Change], BeforeValidator(_as_change)]
+
+
+def read_scenario(path: Path) -> list[Change]:
+    settings = read_toml(path, remedy="Give a TOML file of [[change]] tables.")
+    require_known_format(settings.get("version"), path)
+    if settings.pop("version", 1) != 1:
+        raise InputError(f"{path} gives a version that there never was. Write version = 1.")
+    changes = settings.pop("change", [])
+    if settings or not isinstance(changes, list):
+        raise InputError(
+            f"{path} holds {next(iter(settings), '[change]')}, but a scenario holds only changes. "
+            "Begin each with [[change]], and put other settings in the study file."
+        )
+    read = []
+    for number, given in enumerate(changes, start=1):
+        try:
+            read.append(_as_change(given))
+        except ExplainedError as error:
+            raise InputError(f"{path}, change {number}: {error}") from None
+    return read

@@ -1,0 +1,235 @@
+"""A study's settings: everything that decides a run's result."""
+
+import datetime as dt
+import os
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, ValidationError, model_validator
+
+from wayfolk.core.errors import InputError, require_known_format
+from wayfolk.core.settings.base import Date, Settings, Share, explain, read_toml
+from wayfolk.core.settings.changes import AnyChange, News, SetWeather, read_scenario
+from wayfolk.core.settings.models import (
+    DEFAULT_MODEL,
+    Address,
+    AgentSettings,
+    Asking,
+    Budget,
+    KnowledgeSettings,
+)
+from wayfolk.core.settings.sections import (
+    Conditions,
+    Fact,
+    Learning,
+    Noise,
+    Outside,
+    Prior,
+    Travel,
+    TripPlanner,
+)
+
+SHIPPED_PROFILES = ("montpellier", "us")
+_one_or_more = BeforeValidator(lambda given: [given] if isinstance(given, str | Path) else given)
+
+
+class Study(Settings):
+    """What to simulate. The same study gives the same tables."""
+
+    version: Literal[1] = 1
+    """The format of the study file."""
+    osm: Path
+    """The OpenStreetMap extract."""
+    gtfs: Annotated[tuple[Path, ...], _one_or_more] = Field(min_length=1)
+    """The GTFS feeds, as zip files or folders."""
+    people: int = Field(1000, ge=1, le=5_000_000)
+    """How many people to simulate."""
+    population: int | None = Field(None, ge=1)
+    """How many real people they stand for, which sets `weight`. Without it, the zones' total, or `people`."""
+    zones: Path | None = None
+    """Zones with totals of people, ages, cars and jobs: a CSV file of points, or GeoJSON."""
+    places: Path | None = None
+    """A CSV file of your own places, which join the map's."""
+    personas: Literal["example"] | str | None = None
+    """A CSV file of personas, or `example`. They are the first of the people, and join the panel first."""
+    eqasim: Path | None = None
+    """A folder with an eqasim population, from which the people and their weekdays are taken."""
+    start: Date | None = Field(None, ge=dt.date(1970, 1, 1), le=dt.date(2200, 1, 1))
+    """The first date. Without it, the start of the feeds' first week of normal service."""
+    days: int = Field(5, ge=1, le=3660)
+    """How many days to simulate."""
+    weekdays_only: bool = False
+    """Skip Saturdays and Sundays, and do not count them in `days`."""
+    repeat_week: bool = False
+    """Run the feeds' first week of normal service in every week, whatever dates they cover."""
+    seed: int = Field(0, ge=0, lt=2**63)
+    """Every random draw follows from it."""
+    mind: Literal["rules", "shared", "guided", "agent"] = "shared"
+    """How the crowd decides."""
+    panel: int | None = Field(None, ge=0)
+    """How many people are followed closely. Without it, 1, or 0 under `rules`."""
+    panel_mind: Literal["guided", "agent"] = "guided"
+    """How they decide."""
+    preset: Literal["survey", "paper"] = "survey"
+    """With `paper`, guided people have no prior, noise or habits: the model sees all options and picks."""
+    model: str = Field(DEFAULT_MODEL, min_length=1)
+    """`smollm2-1.7b`, `-360m` or `-135m`, a GGUF file, a Hugging Face repository, or a server's model."""
+    base_url: Annotated[tuple[Address, ...], _one_or_more] = ()
+    """An OpenAI-compatible server, or several with the same model. Its key is read from WAYFOLK_API_KEY."""
+    gain: float = Field(1.0, ge=0, le=10)
+    """Utility of a shift as large as the model gives for the anchor facts."""
+    profile: Literal["montpellier", "us"] | str = "montpellier"
+    """The behaviour profile: `montpellier`, `us`, or the path of a file from `wayfolk fit`."""
+    bicycle_share: Share = 0.5
+    """The share of people aged 8 to 79 who have a bicycle."""
+    familiar_share: Share = 0.7
+    """The share of stops for which people return to one of their usual places, and do not try another."""
+    meeting_share: Share = 0.5
+    """The share of friends who go out together, when both mean to at about the same time and place."""
+    report: bool = True
+    """Write report.html at the end."""
+    mode_shares: dict[Literal["walk", "bicycle", "car", "car_passenger", "transit"], Share] = Field({})
+    """Shares of trips to calibrate to, in place of the survey's. Modes that are left out share the rest."""
+    outside: Outside = Outside()
+    world: Conditions = Conditions()
+    learning: Learning = Learning()
+    travel: Travel = Travel()
+    prior: Prior = Prior()
+    noise: Noise = Noise()
+    asking: Asking = Asking()
+    budget: Budget = Budget()
+    agent: AgentSettings = AgentSettings()
+    knowledge: KnowledgeSettings = KnowledgeSettings()
+    otp: TripPlanner = TripPlanner()
+    facts: tuple[Fact, ...] = Field((), alias="fact", max_length=200)
+
+    changes: tuple[AnyChange, ...] = Field((), alias="change", max_length=200)
+
+    def __init__(self, **settings: Any) -> None:
+        require_known_format(settings.get("version"), "The study")
+        try:
+            super().__init__(**settings)
+        except ValidationError as error:
+            raise InputError(explain(error, Study)) from None
+
+    @model_validator(mode="after")
+    def _panel_fits(self) -> Self:
+        if self.panel_size > self.people:
+            raise ValueError(f"a panel of {self.panel} is more than the {self.people} people: lower --panel")
+        return self
+
+    @model_validator(mode="after")
+    def _mode_shares_add_up(self) -> Self:
+        total, are_all = sum(self.mode_shares.values()), len(self.mode_shares) == 5
+        if total > 1.01 or (are_all and total < 0.99):
+            raise ValueError(f"mode_shares add up to {total:.2f}: make that 1, or leave some modes out")
+        return self
+
+    @model_validator(mode="after")
+    def _paper_has_someone(self) -> Self:
+        if self.preset == "paper" and self.mind in ("rules", "shared") and not self.panel_size:
+            raise ValueError(
+                "the paper preset is for guided people and agents: give --mind guided or --panel"
+            )
+        return self
+
+    @model_validator(mode="after")
+    def _server_has_a_model(self) -> Self:
+        if self.base_url and "model" not in self.model_fields_set:
+            raise ValueError("a server needs the name of its model: give --model with --base-url")
+        return self
+
+    @property
+    def panel_size(self) -> int:
+        return int(self.mind != "rules") if self.panel is None else self.panel
+
+    @property
+    def needs_model(self) -> bool:
+        return self.mind != "rules" or self.panel_size > 0
+
+    @property
+    def facts_and_news(self) -> list[Fact]:
+        news = (change for change in self.changes if isinstance(change, News))
+        return [*self.facts, *(Fact(**item.model_dump(include=set(Fact.model_fields))) for item in news)]
+
+    @property
+    def has_weather(self) -> bool:
+        return self.world.weather != "none" or any(isinstance(change, SetWeather) for change in self.changes)
+
+    @property
+    def has_agents(self) -> bool:
+        return self.mind == "agent" or (self.panel_mind == "agent" and self.panel_size > 0)
+
+    @property
+    def has_full_prompts(self) -> bool:
+        return self.asking.prompts == "full" or (self.asking.prompts == "auto" and bool(self.base_url))
+
+    @property
+    def has_briefs(self) -> bool:
+        """The model reads about some people in whole, and does not only rate their facts."""
+        thinks = self.mind == "guided" or self.panel_size > 0
+        return self.has_agents or (thinks and (self.has_full_prompts or self.preset == "paper"))
+
+    def changed(self, **settings: Any) -> Self:
+        """Return this study with other settings. A section given as a dict changes only what it names."""
+        return type(self)(**_merged(self.model_dump(mode="json", by_alias=True), settings))
+
+    def with_scenario(self, path: Path | str) -> Self:
+        """Return this study with the changes of a scenario file added."""
+        return self.changed(change=[*self.changes, *read_scenario(Path(path))])
+
+    def without_a_model(self) -> Self:
+        return self.changed(mind="rules", panel=0, preset="survey", fact=[], learning={"planted": None})
+
+    def with_absolute_paths(self) -> Self:
+        return type(self)(**anchor_paths(self.model_dump(mode="json"), Path.cwd()))
+
+    @classmethod
+    def read(cls, path: Path | str, **overrides: Any) -> Self:
+        """Read a study file. Its paths count from its own folder; `overrides` replace its settings."""
+        path = Path(path)
+        settings = read_toml(path, remedy="`wayfolk init` writes a study file.")
+        try:
+            return cls(**_merged(anchor_paths(settings, path.parent), overrides))
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+
+
+def _merged(settings: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    merged = dict(settings)
+    for name, value in changes.items():
+        field = Study.model_fields.get(name)
+        name = (field and field.alias) or name
+        is_section = bool(field and isinstance(field.default, Settings))
+        if is_section and isinstance(value, dict) and isinstance(merged.get(name), dict):
+            value = merged[name] | value
+        merged[name] = value
+    return merged
+
+
+# The settings that name files, each with the words that it takes instead.
+_FILES = dict.fromkeys(("osm", "gtfs", "zones", "places", "eqasim"), ()) | {
+    "personas": ("example",),
+    "profile": SHIPPED_PROFILES,
+    "world.weather": ("none", "generated"),
+    "learning.planted": (),
+    "learning.carried": (),
+    "asking.templates": (),
+    "knowledge.file": (),
+    "knowledge.posts": (),
+}
+
+
+def anchor_paths(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
+    def anchor(name: str, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: anchor(f"{name}.{key}".lstrip("."), item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [anchor(name, item) for item in value]
+        if not isinstance(value, str):
+            return value
+        is_weights = name == "model" and value.lower().endswith(".gguf") and not settings.get("base_url")
+        is_file = name in _FILES and value.lower() not in _FILES[name]
+        return str(folder / os.path.expanduser(value)) if is_weights or is_file else value  # noqa: PTH111
+
+    return anchor("", settings)

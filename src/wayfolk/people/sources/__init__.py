@@ -1,0 +1,1 @@
+"""Where people come from: a profile, a file of personas or an eqasim population."""

@@ -1,0 +1,1 @@
+"""Read a travel survey, and fit a profile to it."""

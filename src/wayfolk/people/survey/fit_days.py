@@ -1,0 +1,130 @@
+"""Fit the part of a profile that describes one type of day."""
+
+import numpy as np
+import polars as pl
+
+from wayfolk.core.arrays import is_last
+from wayfolk.core.clock import DAY_END_S
+from wayfolk.core.vocabulary import DUTIES, Activity, Mode
+from wayfolk.people import classes
+from wayfolk.people.classes import (
+    DISTANCES_M,
+    DUTY_LABELS,
+    EXTRAS_LABELS,
+    MOST_STOPS,
+    RARE,
+    TRIP_LENGTHS_M,
+    Chains,
+)
+from wayfolk.people.distributions import LEAST_RESPONDENTS, Quantiles, Shares
+from wayfolk.people.profile import DayProfile
+from wayfolk.people.timing import rake_odds
+
+_DUTIES = [duty.label for duty in DUTIES]
+# Door-to-door speeds, only for guessing a distance that the survey leaves blank.
+_METRES_A_SECOND = {"walk": 1.1, "bicycle": 3.3, "transit": 4.0}
+_OTHERWISE_METRES_A_SECOND = 7.0
+
+
+def fit_day_profile(persons: pl.DataFrame, trips: pl.DataFrame) -> DayProfile:
+    """`persons` are the respondents who kept their diary on this type of day."""
+    trips = trips.join(persons, on="person_id", how="semi", maintain_order="left")
+    stays = _stays(persons, trips)
+    chains = Chains(stays["day"].to_numpy(), Activity.codes(stays["activity"]))
+    days = stays.unique("day", maintain_order=True).with_columns(
+        duty=pl.Series(DUTY_LABELS).gather(chains.duty),
+        extras=pl.Series(EXTRAS_LABELS).gather(chains.extras),
+        stops=pl.Series(chains.stops).cast(pl.String),
+        chain=chains.spell(),
+    )
+    is_rare = pl.len().over("chain") < LEAST_RESPONDENTS
+    days = days.with_columns(
+        chain=pl.when(is_rare & (pl.col("chain") != "home")).then(pl.lit(RARE)).otherwise("chain")
+    )
+
+    start_band = classes.start_band(stays["start_s"].cast(pl.Float64).to_numpy())
+    row, anchor = np.arange(len(chains)), chains.anchors[chains.day]
+    is_anchor = pl.Series((row == anchor) & (chains.activity != Activity.HOME))
+    stays = stays.with_columns(
+        *days.select("duty", "chain")[chains.day],
+        starts_by_clock=is_anchor
+        | pl.Series((row > anchor) & (np.roll(chains.activity, 1) == Activity.HOME)),
+        ends_by_clock=chains.ends_by_clock,
+        since=chains.anchor_situation().zip_with(is_anchor, start_band.shift()),
+        outlook=chains.outlook(),
+        start_outlook=chains.start_outlook(),
+        to_come=chains.stops_to_come(),
+        start_band=start_band,
+        purpose=classes.purpose(chains.activity, is_repeat=chains.repeats_duty),
+        duties_so_far=classes.duties_so_far(chains.count_so_far(chains.is_duty)),
+        next=Activity.spell(np.roll(chains.activity, -1)).set(pl.Series(is_last(chains.day)), "end"),
+        distance_band=DISTANCES_M.label(stays["reach_m"].to_numpy()),
+    )
+    day_kind = ["duty", "extras", "occupation"]
+    stay_kind = ["activity", "outlook", "start_band", "occupation"]
+    trips = trips.join(persons, on="person_id", maintain_order="left").with_columns(
+        length_band=TRIP_LENGTHS_M.label(trips["distance_m"].to_numpy())
+    )
+    profile = DayProfile(
+        duty=Shares.fit(days, ["occupation"], "duty"),
+        extras=Shares.fit(days, ["duty", "occupation"], "extras"),
+        chains=Shares.fit(days, day_kind, "chain"),
+        rare_stops=Shares.fit(days.filter(chain=RARE), day_kind, "stops"),
+        rare_steps=Shares.fit(stays.filter(chain=RARE), ["activity", "duty", "duties_so_far"], "next"),
+        start_s=Quantiles.fit(
+            stays.filter("starts_by_clock"), ["activity", "since", "start_outlook", "occupation"], "start_s"
+        ),
+        end_s=Quantiles.fit(stays.filter("ends_by_clock"), [*stay_kind, "to_come"], "end_s"),
+        duration_s=Quantiles.fit(stays.filter(~pl.col("ends_by_clock")), stay_kind, "duration_s"),
+        distance_m=Shares.fit(
+            stays.filter(pl.col("activity") != "home"), ["purpose", "occupation"], "distance_band"
+        ),
+        modes=Shares.fit(
+            trips.filter(pl.col("mode").is_in(Mode.labels())), ["length_band", "traveller"], "mode"
+        ),
+    )
+    return profile.model_copy(update={"timing_odds": rake_odds(chains, stays, profile)})
+
+
+def with_distances(trips: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
+    if blanks := trips["distance_m"].null_count():
+        notes.append(f"Distance is blank for {blanks:,} trips, and was estimated from their time and mode.")
+    speed = pl.col("mode").replace_strict(_METRES_A_SECOND, default=_OTHERWISE_METRES_A_SECOND)
+    return trips.with_columns(
+        pl.col("distance_m").fill_null(speed * (pl.col("arrive_s") - pl.col("depart_s")))
+    )
+
+
+def _stays(persons: pl.DataFrame, trips: pl.DataFrame) -> pl.DataFrame:
+    """Return each person's activities from home to home, with the times and distances that were observed.
+
+    A day that starts or ends elsewhere is closed at home, and a trip from home to home is left out.
+    """
+
+    def following(column: str) -> pl.Expr:
+        return pl.col(column).shift(-1).over("person_id")
+
+    arrivals = trips.filter(pl.col("depart_s") < DAY_END_S).select(
+        "person_id",
+        activity="to_activity",
+        start_s="arrive_s",
+        end_s=following("depart_s"),
+        reach_m=pl.when(pl.col("to_activity").is_in(_DUTIES))
+        .then(pl.when(pl.col("from_activity").is_in(["home", *_DUTIES])).then("distance_m"))
+        .otherwise(pl.min_horizontal("distance_m", following("distance_m"))),
+    )
+    home = persons.select("person_id", activity=pl.lit("home"))
+    stays = pl.concat([home, arrivals, home], how="diagonal").sort("person_id", maintain_order=True)
+    continues = (pl.col("activity") == "home") & pl.col("activity").shift().over("person_id").eq_missing(
+        "home"
+    )
+    stays = (
+        stays.with_columns(stay=(~continues).cum_sum())
+        .group_by("stay", maintain_order=True)
+        .agg(pl.col("person_id", "activity", "start_s", "reach_m").first(), pl.col("end_s").last())
+        .filter(pl.len().over("person_id") <= MOST_STOPS + 2)
+    )
+    return stays.join(persons, on="person_id", maintain_order="left").with_columns(
+        day=pl.col("person_id").rle_id().cast(pl.Int64),
+        duration_s=(pl.col("end_s") - pl.col("start_s")).clip(lower_bound=0),
+    )
