@@ -15,8 +15,8 @@ import polars as pl
 
 import wayfolk
 from wayfolk.city.samples import MADE_UP, sample_city
+from wayfolk.core.modes import Mode
 from wayfolk.core.progress import quiet
-from wayfolk.core.vocabulary import Mode
 
 # The expectations are model-labelled. The prompts were chosen with the first seven facts in view.
 RELEVANT = {

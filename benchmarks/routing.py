@@ -29,8 +29,8 @@ from wayfolk.city.city import City, load_city
 from wayfolk.city.streets.snapping import Snapper
 from wayfolk.core.arrays import least_within
 from wayfolk.core.geo import METRES_PER_DEGREE
+from wayfolk.core.modes import Mode
 from wayfolk.core.settings.sections import Travel
-from wayfolk.core.vocabulary import Mode
 from wayfolk.routing.itineraries import Queries
 from wayfolk.routing.router import BuiltInRouter
 

@@ -21,8 +21,8 @@ import polars as pl
 from wayfolk.city.city import load_city
 from wayfolk.city.streets.snapping import Snapper
 from wayfolk.core.arrays import best_within
+from wayfolk.core.modes import Mode
 from wayfolk.core.settings.sections import Travel
-from wayfolk.core.vocabulary import Mode
 from wayfolk.routing.itineraries import Queries
 from wayfolk.routing.router import BuiltInRouter
 

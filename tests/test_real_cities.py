@@ -11,8 +11,8 @@ from wayfolk.city.city import load_city, load_feeds, load_map
 from wayfolk.city.transit.service_dates import ServiceDates
 from wayfolk.core.arrays import least_within, spread
 from wayfolk.core.clock import HOUR_S, MINUTE_S
+from wayfolk.core.modes import Mode
 from wayfolk.core.settings.sections import Travel
-from wayfolk.core.vocabulary import Mode
 from wayfolk.evaluation.diaries import run_diaries
 from wayfolk.evaluation.scores import score
 from wayfolk.people.sources.eqasim import read_eqasim

@@ -12,7 +12,8 @@ from wayfolk.city.osm.street_tags import parse_speed_kmh
 from wayfolk.city.streets.snapping import Snapper
 from wayfolk.core.clock import hhmm
 from wayfolk.core.errors import InputError
-from wayfolk.core.vocabulary import Activity, Mode
+from wayfolk.core.modes import Mode
+from wayfolk.core.vocabulary import Activity
 
 from support.maps import Sketch, lon_lat
 

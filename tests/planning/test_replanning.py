@@ -3,7 +3,8 @@ import pytest
 
 from wayfolk.city.land_use.hours import OpenHours
 from wayfolk.core.clock import hhmm, read_clock_s
-from wayfolk.core.vocabulary import Activity, Mode
+from wayfolk.core.modes import Mode
+from wayfolk.core.vocabulary import Activity
 from wayfolk.planning.days import Days
 from wayfolk.planning.replanning import Replanner
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from wayfolk.core.vocabulary import Mode
+from wayfolk.core.modes import Mode
 from wayfolk.planning.choices import by_prior
 from wayfolk.planning.planner import Planner
 from wayfolk.planning.routes import RoutePicker, routes_for

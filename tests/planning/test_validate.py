@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from wayfolk.core.clock import DAY_END_S, DAY_START_S, HOUR_S
-from wayfolk.core.vocabulary import Activity, Mode
+from wayfolk.core.modes import Mode
+from wayfolk.core.vocabulary import Activity
 from wayfolk.planning.days import NO_TRIP, Days
 from wayfolk.planning.validate import Fault, validate
 

@@ -10,8 +10,8 @@ import pytest
 
 from wayfolk import Study, run
 from wayfolk.core.errors import InputError, RouterError
+from wayfolk.core.modes import Mode
 from wayfolk.core.problems import Problems
-from wayfolk.core.vocabulary import Mode
 from wayfolk.routing.itineraries import Queries
 from wayfolk.routing.otp import protocol
 from wayfolk.routing.otp.router import routers_for

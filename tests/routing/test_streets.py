@@ -5,7 +5,7 @@ from scipy.sparse.csgraph import dijkstra
 
 from wayfolk.city.city import load_city
 from wayfolk.core.geo import Lines
-from wayfolk.core.vocabulary import Mode
+from wayfolk.core.modes import Mode
 from wayfolk.routing.heap import UNREACHED
 from wayfolk.routing.streets.contraction import contract
 from wayfolk.routing.streets.search import shortest_paths

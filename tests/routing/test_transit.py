@@ -3,8 +3,8 @@ import datetime as dt
 import numpy as np
 import pytest
 
+from wayfolk.core.modes import Mode
 from wayfolk.core.settings.sections import Travel
-from wayfolk.core.vocabulary import Mode
 from wayfolk.routing.itineraries import Queries
 from wayfolk.routing.router import BuiltInRouter
 from wayfolk.routing.wording import describe, route_names

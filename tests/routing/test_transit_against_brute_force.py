@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from wayfolk.core.clock import DAY_S, HOUR_S, hhmm
-from wayfolk.core.vocabulary import Mode
+from wayfolk.core.modes import Mode
 from wayfolk.routing.itineraries import Queries
 
 from support.feeds import TUESDAY, east_m

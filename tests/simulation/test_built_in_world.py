@@ -6,8 +6,8 @@ import pytest
 from wayfolk.city.weather import MILD, Weather
 from wayfolk.core.clock import DAY_END_S, DAY_START_S, hhmm, read_clock_s
 from wayfolk.core.errors import InputError
+from wayfolk.core.modes import Mode
 from wayfolk.core.settings.sections import Conditions
-from wayfolk.core.vocabulary import Mode
 from wayfolk.simulation.built_in_world import BuiltInWorld
 from wayfolk.simulation.world import Departures, Event, Observations
 

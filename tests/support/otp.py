@@ -12,8 +12,8 @@ import graphql
 import numpy as np
 
 from wayfolk.core.clock import zero_hour
+from wayfolk.core.modes import Mode
 from wayfolk.core.settings.sections import Travel
-from wayfolk.core.vocabulary import Mode
 from wayfolk.routing.itineraries import Queries
 from wayfolk.routing.router import BuiltInRouter
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from wayfolk.core.clock import hhmm, read_clock_s
+from wayfolk.core.modes import Mode
 from wayfolk.core.settings.sections import Travel
-from wayfolk.core.vocabulary import Mode
 from wayfolk.routing.itineraries import Queries
 from wayfolk.routing.router import BuiltInRouter
 

@@ -31,7 +31,7 @@ def estimate(study: Study, *, threads: int, progress: Progress) -> dict[str, Any
     if not study.needs_model:
         wire(study.changed(people=_rehearsed(study, _CROWD)), threads=threads, progress=progress)
         return {"model": None}
-    all_think, slots = study.mind in ("guided", "agent"), slots_at(study.base_url, study.asking)
+    all_think, slots = study.all_think, slots_at(study.base_url, study.asking)
     thinkers = study.people if all_think else study.panel_size
     people = _rehearsed(study, _THINKERS if all_think else _CROWD)
     panel = min(

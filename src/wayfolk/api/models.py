@@ -9,6 +9,7 @@ from wayfolk.core.errors import InputError, ModelError
 from wayfolk.core.files import cache_folder
 from wayfolk.core.progress import Progress
 from wayfolk.core.settings.models import Asking
+from wayfolk.core.vocabulary import ModelUse
 from wayfolk.llm.asker import Asker
 from wayfolk.llm.budget import Meter
 from wayfolk.llm.embedded.model import LONG_CONTEXT, SHORT_CONTEXT, EmbeddedModel
@@ -60,7 +61,7 @@ def open_model(
 
 @contextmanager
 def open_agents(minds: Minds, progress: Progress) -> Iterator["Agents | None"]:
-    if not (minds.study.has_agents and minds.prompter and minds.facts):
+    if not (minds.study.model_use == ModelUse.TOOLS and minds.prompter and minds.facts):
         yield None
         return
     from wayfolk.minds import agents  # The MCP library takes a second to import.

@@ -16,11 +16,12 @@ from wayfolk.api.wiring import Parts, wire
 from wayfolk.city.city import City
 from wayfolk.city.weather import Climate
 from wayfolk.core.errors import InputError
+from wayfolk.core.modes import Mode
 from wayfolk.core.problems import added_up
 from wayfolk.core.progress import Progress, Stopwatch, quiet
 from wayfolk.core.settings.study import Study
 from wayfolk.core.threads import available_cores
-from wayfolk.core.vocabulary import Mode
+from wayfolk.core.vocabulary import ModelUse
 from wayfolk.llm.asker import BaseAsker
 from wayfolk.llm.budget import Meter
 from wayfolk.llm.journal import JOURNAL_FILE, Journal, Usage
@@ -79,7 +80,7 @@ def run(
         if replay:
             model = Replayed(open_run(replay))
         elif study.needs_model and not model:
-            is_wordy = study.has_agents or study.has_full_prompts
+            is_wordy = study.model_use == ModelUse.TOOLS or study.has_full_prompts
             model = stack.enter_context(
                 open_model(
                     study.model,

@@ -1,6 +1,7 @@
 """The words that tables, settings and prompts share. Arrays hold their codes; files hold their labels."""
 
 from enum import IntEnum
+from typing import TYPE_CHECKING, Literal
 
 import polars as pl
 
@@ -52,16 +53,6 @@ DUTIES = (Activity.WORK, Activity.EDUCATION)
 """Activities whose place and hours stay the same from day to day."""
 
 
-class Mode(Term):
-    """How a trip or a tour is made."""
-
-    WALK = 0
-    BICYCLE = 1
-    CAR = 2
-    CAR_PASSENGER = 3
-    TRANSIT = 4
-
-
 class Vehicle(Term):
     """What a transit line is run with."""
 
@@ -106,6 +97,33 @@ class DecidedBy(Term):
     HABIT = 5
     AGENT = 6
 
+
+class ModelUse(IntEnum):
+    """How much a mind asks of a language model. Each level has all of the one before."""
+
+    NONE = 0
+    FACTS = 1
+    """It rates each fact once, for everyone."""
+    PERSON = 2
+    """It thinks for one person at a time, as the panel's mind must."""
+    TOOLS = 3
+
+
+MINDS = {
+    "rules": ModelUse.NONE,
+    "shared": ModelUse.FACTS,
+    "guided": ModelUse.PERSON,
+    "agent": ModelUse.TOOLS,
+}
+"""Each is in the file of its name, in `minds/`."""
+PANEL_MINDS = [name for name, use in MINDS.items() if use >= ModelUse.PERSON]
+
+if TYPE_CHECKING:
+    ActivityName = str
+    MindName = str
+    PanelMindName = str
+else:
+    ActivityName, MindName, PanelMindName = (Literal[*it] for it in (Activity.labels(), MINDS, PANEL_MINDS))
 
 THINKERS = (DecidedBy.GUIDED, DecidedBy.AGENT)
 """The minds for which a model thinks about one person alone."""

@@ -10,7 +10,7 @@ import polars as pl
 
 from wayfolk.core.clock import MINUTE_S
 from wayfolk.core.geo import METRES_PER_DEGREE
-from wayfolk.core.vocabulary import Mode
+from wayfolk.core.modes import Mode
 from wayfolk.evaluation import influence
 from wayfolk.evaluation.intervals import Difference, difference_of
 from wayfolk.evaluation.pairing import Pair, Pairing

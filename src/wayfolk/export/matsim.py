@@ -7,10 +7,11 @@ import polars as pl
 import pyproj
 
 from wayfolk.core.errors import InputError
+from wayfolk.core.modes import Mode
 from wayfolk.export.markup import clock, write_xml
 from wayfolk.runs.run import Run
 
-_MODES = {"walk": "walk", "bicycle": "bike", "car": "car", "car_passenger": "ride", "transit": "pt"}
+_MODES = {mode.label: mode.row.matsim for mode in Mode}
 _SCHEMAS = "http://www.matsim.org/files/dtd"
 _PERSON = """  <person id="{}">
     <attributes>

@@ -7,14 +7,14 @@ import numpy as np
 import polars as pl
 
 from wayfolk.city.streets.graph import Streets
-from wayfolk.core.vocabulary import Mode
+from wayfolk.core.modes import VEHICLE_MODES, Mode
 from wayfolk.export.markup import write_xml
 from wayfolk.routing.outside import RegionRouter
 from wayfolk.routing.router import BuiltInRouter
 from wayfolk.routing.tracks import trips_on_the_map
 from wayfolk.runs.run import Run
 
-_MODES = {"walk": "", "bicycle": ' modes="bicycle"', "car": ' modes="car"', "transit": ' modes="public"'}
+_MODES = {it.label: it.row.sumo and f' modes="{it.row.sumo}"' for it in Mode if it.row.sumo is not None}
 _ROWS_AT_ONCE = 200_000
 
 
@@ -50,7 +50,7 @@ def write_sumo(
 
 def _on_the_street(trips: pl.DataFrame, router: BuiltInRouter, streets: Streets) -> pl.DataFrame:
     """Move the ends of one mode's trips onto its streets. SUMO lets a driver who is on a footpath walk."""
-    if trips["mode"].first() not in ("car", "bicycle"):
+    if trips["mode"].first() not in [mode.label for mode in VEHICLE_MODES]:
         return trips
     finder = router.streets(Mode[trips["mode"][0].upper()]).snapper
     for end in ("from", "to"):

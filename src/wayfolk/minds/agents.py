@@ -11,9 +11,10 @@ import polars as pl
 
 from wayfolk.core.arrays import Ints
 from wayfolk.core.clock import hhmm
+from wayfolk.core.modes import Mode
 from wayfolk.core.progress import Progress
 from wayfolk.core.settings.study import Study
-from wayfolk.core.vocabulary import Activity, DecidedBy, Mode
+from wayfolk.core.vocabulary import Activity, DecidedBy
 from wayfolk.minds.agent import AgentMind
 from wayfolk.minds.briefs import STAGES, Account, Stage
 from wayfolk.minds.decision_log import DecisionLog

@@ -13,8 +13,8 @@ import numpy as np
 from wayfolk.city.weather import Climate
 from wayfolk.core import keyed
 from wayfolk.core.arrays import Bools, Floats
+from wayfolk.core.modes import Mode
 from wayfolk.core.settings.sections import Fact
-from wayfolk.core.vocabulary import Mode
 from wayfolk.people.classes import ADULT_AGE
 from wayfolk.people.population import People
 from wayfolk.people.sources.roster import Trait

@@ -15,7 +15,6 @@ import numpy as np
 from wayfolk.core.arrays import Floats
 from wayfolk.core.errors import ModelError
 from wayfolk.core.progress import Progress
-from wayfolk.core.vocabulary import Mode
 from wayfolk.minds.facts import LIKING_FACTS, TRAIT_FACTS, UNWELL, Sphere
 from wayfolk.minds.prompting import Prompter
 from wayfolk.people.sources.roster import Trait
@@ -61,7 +60,7 @@ _ANCHORS = {
         TRAIT_FACTS[Trait.EXTRAVERSION][0]: Topic.HOME,
         TRAIT_FACTS[Trait.EXTRAVERSION][1]: Topic.OUTING,
     },
-    Sphere.TRAVEL: {text: Topic[Mode(mode).name] for mode, text in LIKING_FACTS.items()},
+    Sphere.TRAVEL: {text: Topic[mode.name] for mode, text in LIKING_FACTS.items()},
 }
 
 

@@ -7,8 +7,9 @@ from pydantic import BaseModel, Field, ValidationError
 
 from wayfolk.core.clock import DAY_START_S, seconds_of
 from wayfolk.core.errors import InputError
+from wayfolk.core.modes import Mode, ModeName
 from wayfolk.core.settings.study import Study
-from wayfolk.core.vocabulary import Activity, Mode
+from wayfolk.core.vocabulary import Activity, ActivityName
 from wayfolk.llm.forms import as_json, record, sentence, without_references
 from wayfolk.llm.model import Json, Prompt
 from wayfolk.minds.briefs import STAGES, as_known, cues_for, persona
@@ -22,7 +23,7 @@ from wayfolk.tools.memory import summarise_memories
 from wayfolk.tools.snapshot import Snapshot
 from wayfolk.tools.temporal import get_schedule
 from wayfolk.tools.travel import modes_of
-from wayfolk.tools.types import ActivityName, ModeName, Time
+from wayfolk.tools.types import Time
 
 THINK, SUBMIT = "think", "submit_plan"
 LONGEST_THOUGHT = 200

@@ -9,7 +9,8 @@ import polars as pl
 
 from wayfolk.core import keyed
 from wayfolk.core.arrays import Bools, Floats, Ints, Keys, Texts, offsets_of
-from wayfolk.core.vocabulary import Activity, Mode, Occupation
+from wayfolk.core.modes import Mode
+from wayfolk.core.vocabulary import Activity, Occupation
 from wayfolk.people.classes import ADULT_AGE
 from wayfolk.people.friends import Ties, draw_ties
 from wayfolk.people.reach import Reach
@@ -18,7 +19,7 @@ from wayfolk.people.sources.roster import DETAILS, Members, Role, Roster, Trait
 NO_PREFERENCE = -1
 
 _WORKING_AGE = 15
-_LIKED_MODES = (Mode.WALK, Mode.BICYCLE, Mode.CAR, Mode.TRANSIT)
+_LIKED_MODES = [mode for mode in Mode if mode.row.has_fans]
 _SHARE_LIKING_A_MODE = 0.1
 
 
@@ -40,11 +41,6 @@ class People(Members):
     source_id: Texts
     """A persona's name, or an id from a population file, or None."""
     description: Texts
-
-    @property
-    def has_car(self) -> Bools:
-        """May drive one of the household's cars, on a day when the others leave one."""
-        return self.licence & (self.cars > 0)
 
     def fixed_place(self, person: Ints, activity: Ints) -> Ints:
         """Return where each person does an activity that has one place for them, and otherwise -1."""
@@ -119,10 +115,8 @@ def _draw_likes(members: Members, key: Keys) -> Ints:
     likes = np.array([*_LIKED_MODES, NO_PREFERENCE])[
         keyed.pick(keyed.key(key, "likes"), np.array([*shares, 1 - sum(shares)]))
     ]
-    lacks_car = ~members.licence | (members.cars == 0)
-    likes[((likes == Mode.CAR) & lacks_car) | ((likes == Mode.BICYCLE) & ~members.has_bicycle)] = (
-        NO_PREFERENCE
-    )
+    for mode in _LIKED_MODES:
+        likes[(likes == mode) & ~members.may_use(mode)] = NO_PREFERENCE
     return likes
 
 

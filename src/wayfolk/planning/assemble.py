@@ -8,7 +8,8 @@ import numpy as np
 from wayfolk.city.land_use.hours import OpenHours
 from wayfolk.core.arrays import Ints, is_last, rank_within
 from wayfolk.core.clock import DAY_END_S, DAY_START_S, HOUR_S, MINUTE_S
-from wayfolk.core.vocabulary import Activity, Mode
+from wayfolk.core.modes import Mode
+from wayfolk.core.vocabulary import Activity
 from wayfolk.people.timing import NOMINAL_TRIP_S
 from wayfolk.planning.agenda import Agenda
 from wayfolk.planning.days import NO_TRIP, Days, Plans

@@ -20,8 +20,9 @@ from wayfolk.core.arrays import (
     least_within,
     sum_within,
 )
+from wayfolk.core.modes import Mode
 from wayfolk.core.settings.sections import Noise
-from wayfolk.core.vocabulary import DecidedBy, Mode, Term
+from wayfolk.core.vocabulary import DecidedBy, Term
 
 
 class Decision(Term):

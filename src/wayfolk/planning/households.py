@@ -8,7 +8,8 @@ from wayfolk.core import keyed
 from wayfolk.core.arrays import Bools, Floats, best_within, rank_within, spread, sum_within
 from wayfolk.core.clock import HOUR_S
 from wayfolk.core.geo import crow_m
-from wayfolk.core.vocabulary import Activity, Mode
+from wayfolk.core.modes import Mode
+from wayfolk.core.vocabulary import Activity
 from wayfolk.people.classes import ADULT_AGE
 from wayfolk.people.population import People
 from wayfolk.planning.agenda import Agenda

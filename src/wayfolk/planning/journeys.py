@@ -14,8 +14,9 @@ from wayfolk.city.transit.timetable import Timetable
 from wayfolk.core.arrays import Bools, Floats, Ints, best_within, least_within
 from wayfolk.core.clock import HOUR_S, MINUTE_S
 from wayfolk.core.geo import crow_m
+from wayfolk.core.modes import Mode
 from wayfolk.core.settings.sections import Prior
-from wayfolk.core.vocabulary import Activity, Mode
+from wayfolk.core.vocabulary import Activity
 from wayfolk.planning.agenda import Agenda
 from wayfolk.planning.choices import LinesTaken
 from wayfolk.planning.prices import prices_of

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from wayfolk.core.arrays import Floats, sum_within
-from wayfolk.core.vocabulary import Mode
+from wayfolk.core.modes import Mode
 from wayfolk.people.classes import TRAVELLERS, TRIP_LENGTHS_M
 from wayfolk.people.distributions import Shares
 from wayfolk.planning.choices import probabilities

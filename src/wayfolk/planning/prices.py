@@ -7,9 +7,9 @@ import numpy as np
 from wayfolk.city.city import City
 from wayfolk.core.arrays import Bools, Floats, sum_within
 from wayfolk.core.geo import to_xyz
+from wayfolk.core.modes import Mode
 from wayfolk.core.settings.changes import Fare, ParkingPrice, Toll
 from wayfolk.core.settings.sections import Prior
-from wayfolk.core.vocabulary import Mode
 from wayfolk.routing.itineraries import Itineraries, Queries
 
 

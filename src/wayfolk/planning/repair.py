@@ -6,7 +6,8 @@ import numpy as np
 
 from wayfolk.city.land_use.hours import OpenHours
 from wayfolk.core.arrays import Batch, Ints, is_first
-from wayfolk.core.vocabulary import Activity, DecidedBy, Mode, Term
+from wayfolk.core.modes import Mode
+from wayfolk.core.vocabulary import Activity, DecidedBy, Term
 from wayfolk.people.population import People
 from wayfolk.planning.agenda import Agenda
 from wayfolk.planning.assemble import assemble

@@ -5,7 +5,8 @@ import numpy as np
 from wayfolk.city.land_use.hours import OpenHours
 from wayfolk.core.arrays import Bools, Ints, is_last
 from wayfolk.core.clock import DAY_END_S, HOUR_S, MINUTE_S
-from wayfolk.core.vocabulary import DUTIES, Activity, Mode
+from wayfolk.core.modes import Mode
+from wayfolk.core.vocabulary import DUTIES, Activity
 from wayfolk.planning.days import Days
 
 _MOST_MOVED_S = HOUR_S

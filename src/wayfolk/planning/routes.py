@@ -10,8 +10,9 @@ import polars as pl
 from wayfolk.core import keyed
 from wayfolk.core.arrays import Bools, Ints, best_within, is_first, offsets_of, spread
 from wayfolk.core.clock import MINUTE_S
+from wayfolk.core.modes import Mode
 from wayfolk.core.settings.changes import CloseRoad
-from wayfolk.core.vocabulary import Activity, Mode
+from wayfolk.core.vocabulary import Activity
 from wayfolk.people.population import People
 from wayfolk.planning.choices import MODE_TOPICS, ChoiceSet, Decide, Decision, Offers, Topic
 from wayfolk.planning.days import Days, Plans

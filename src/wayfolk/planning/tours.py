@@ -7,7 +7,8 @@ import numpy as np
 from wayfolk.core import keyed
 from wayfolk.core.arrays import Floats, Ints, Keys, best_within, first_few, sum_within
 from wayfolk.core.clock import MINUTE_S
-from wayfolk.core.vocabulary import Activity, DecidedBy, Mode
+from wayfolk.core.modes import Mode
+from wayfolk.core.vocabulary import Activity, DecidedBy
 from wayfolk.people import classes
 from wayfolk.people.classes import TRAVELLERS, TRIP_LENGTHS_M
 from wayfolk.people.population import People

@@ -9,7 +9,8 @@ from wayfolk.city.land_use.places import Places
 from wayfolk.core.arrays import Batch, Bools, Ints, is_first, is_last, rank_within
 from wayfolk.core.clock import DAY_END_S, DAY_START_S, MINUTE_S
 from wayfolk.core.geo import crow_m
-from wayfolk.core.vocabulary import Activity, Mode, Term
+from wayfolk.core.modes import Mode
+from wayfolk.core.vocabulary import Activity, Term
 from wayfolk.people.classes import Chains
 from wayfolk.people.population import People
 from wayfolk.planning.days import NO_TRIP, Days

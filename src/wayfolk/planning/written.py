@@ -7,7 +7,8 @@ import numpy as np
 
 from wayfolk.city.land_use.hours import OpenHours
 from wayfolk.core.clock import DAY_END_S, DAY_START_S, MINUTE_S, hhmm
-from wayfolk.core.vocabulary import Activity, DecidedBy, Mode
+from wayfolk.core.modes import Mode
+from wayfolk.core.vocabulary import Activity, DecidedBy
 from wayfolk.people.population import People
 from wayfolk.people.timing import NOMINAL_TRIP_S
 from wayfolk.planning.agenda import Agenda

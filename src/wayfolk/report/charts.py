@@ -4,13 +4,15 @@ import html
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from wayfolk.core.modes import Mode
+
 Chart = dict[str, Any]
 
 # Okabe and Ito's colours, which most colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, PINK, SKY, RED, YELLOW, GREY = (
     "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442", "#a3abb5"
 )  # fmt: skip
-MODE_COLOURS = {"walk": GREEN, "bicycle": SKY, "car": RED, "car_passenger": ORANGE, "transit": BLUE}
+MODE_COLOURS = {mode.label: mode.row.colour for mode in Mode}
 _LONGEST_LABEL = 28
 _BAR_PX, _MARGIN_PX, _USUAL_PX = 20, 80, 280
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from wayfolk.city.city import City
-from wayfolk.core.vocabulary import Mode
+from wayfolk.core.modes import Mode
 from wayfolk.evaluation.comparison import MEASURES, Comparison, Standing
 from wayfolk.evaluation.influence import GAINS
 from wayfolk.evaluation.intervals import Difference

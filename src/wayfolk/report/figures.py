@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from wayfolk.core.clock import DAY_END_S, DAY_START_S, hhmm
-from wayfolk.core.vocabulary import Mode
+from wayfolk.core.modes import Mode
 from wayfolk.evaluation.adaptation import measures_by_day
 from wayfolk.evaluation.diaries import run_diaries
 from wayfolk.people.classes import DayType

@@ -14,7 +14,7 @@ from wayfolk.core import keyed
 from wayfolk.core.arrays import Floats, Ints, spread
 from wayfolk.core.clock import DAY_END_S, DAY_START_S, HOUR_S
 from wayfolk.core.geo import METRES_PER_DEGREE, Lines
-from wayfolk.core.vocabulary import Mode
+from wayfolk.core.modes import Mode
 from wayfolk.routing.outside import RegionRouter
 from wayfolk.routing.router import BuiltInRouter
 from wayfolk.routing.tracks import trace_legs, trips_on_the_map

@@ -23,7 +23,7 @@ from wayfolk.core.arrays import (
     spread,
     sum_within,
 )
-from wayfolk.core.vocabulary import Mode
+from wayfolk.core.modes import Mode
 
 NOWHERE = -1
 """In a leg: the origin or destination in place of a stop, or no vehicle."""

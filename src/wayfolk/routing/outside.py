@@ -13,8 +13,8 @@ from wayfolk.core import keyed
 from wayfolk.core.arrays import Bools, Floats, Ints
 from wayfolk.core.clock import MINUTE_S
 from wayfolk.core.geo import DETOUR, crow_m, to_xyz
+from wayfolk.core.modes import Mode
 from wayfolk.core.settings.sections import Travel
-from wayfolk.core.vocabulary import Mode
 from wayfolk.routing.itineraries import OUTSIDE, Itineraries, Legs, Options, Queries, Router
 
 # Wayfolk's own rough assumptions: a drive starts at town speed and nears that of the open road.
@@ -27,13 +27,9 @@ class RegionRouter:
     """Extends any router to points that are marked as off the map."""
 
     def __init__(self, router: Router, city: City, travel: Travel) -> None:
-        self._router, self._travel = router, travel
-        self.top_speed = np.full(len(Mode), np.inf)
+        self._router, self._kmh = router, Mode.column("kmh", travel)[[mode.network for mode in Mode]]
+        self.top_speed = np.nan_to_num(np.maximum(self._kmh, travel.walk_kmh), nan=np.inf) / 3.6
         """In metres a second, by mode."""
-        self.top_speed[[Mode.WALK, Mode.BICYCLE]] = (
-            travel.walk_kmh / 3.6,
-            max(travel.bicycle_kmh, travel.walk_kmh) / 3.6,
-        )
         roads = np.column_stack(find_gateways(city.streets))
         self._gateways = np.stack([roads, _nearest_busy_stops(city, roads)])
         """By road or by transit, gateway, and longitude or latitude."""
@@ -97,11 +93,8 @@ class RegionRouter:
 
     def _seconds(self, metres: Floats, mode: Ints) -> Ints:
         driving_kmh = _OPEN_ROAD_KMH - (_OPEN_ROAD_KMH - _TOWN_KMH) * np.exp(-metres / _TO_OPEN_ROAD_M)
-        kmh = np.select(
-            [mode == Mode.WALK, mode == Mode.BICYCLE, mode == Mode.TRANSIT],
-            [self._travel.walk_kmh, self._travel.bicycle_kmh, _TRANSIT_SHARE_OF_DRIVING_SPEED * driving_kmh],
-            driving_kmh,
-        )
+        driving_kmh *= np.where(mode == Mode.TRANSIT, _TRANSIT_SHARE_OF_DRIVING_SPEED, 1)
+        kmh = np.where(np.isnan(self._kmh[mode]), driving_kmh, self._kmh[mode])
         return (
             np.ceil(3.6 * metres / kmh + _TRANSIT_WAIT_S * (mode == Mode.TRANSIT))
             .clip(min=1)

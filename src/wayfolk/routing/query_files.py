@@ -17,9 +17,10 @@ from wayfolk.core import cells
 from wayfolk.core.arrays import Floats, Ints, rank_within
 from wayfolk.core.clock import DAY_START_S, zero_hour
 from wayfolk.core.errors import InputError, suggest
+from wayfolk.core.modes import Mode
 from wayfolk.core.progress import Progress
 from wayfolk.core.table import read_table
-from wayfolk.core.vocabulary import Mode, Vehicle
+from wayfolk.core.vocabulary import Vehicle
 from wayfolk.routing.itineraries import Itineraries, Queries, Router
 from wayfolk.routing.wording import route_names
 

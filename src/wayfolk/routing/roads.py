@@ -12,8 +12,8 @@ from wayfolk.core import keyed
 from wayfolk.core.arrays import Floats, Ints, Keys
 from wayfolk.core.clock import HOUR_S
 from wayfolk.core.geo import to_xyz
+from wayfolk.core.modes import Mode
 from wayfolk.core.settings.sections import Conditions
-from wayfolk.core.vocabulary import Mode
 
 _SQUARE_M = 2000.0
 _SPOTS = (np.arange(5) + 0.5) / 5

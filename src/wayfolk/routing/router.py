@@ -15,9 +15,9 @@ from wayfolk.core import keyed
 from wayfolk.core.arrays import Floats, Ints, first_of_each, least_within, rank_within
 from wayfolk.core.clock import HOUR_S
 from wayfolk.core.geo import Lines, crow_m, to_xyz
+from wayfolk.core.modes import Mode
 from wayfolk.core.settings.changes import TIMETABLED, Change, CloseRoad, Toll
 from wayfolk.core.settings.sections import Travel
-from wayfolk.core.vocabulary import Mode
 from wayfolk.routing.itineraries import NOWHERE, Itineraries, Legs, Options, Queries
 from wayfolk.routing.streets.network import Paths, StreetNetwork
 from wayfolk.routing.transit.alternatives import find_alternatives
@@ -49,7 +49,7 @@ class BuiltInRouter:
         if city is self._city:
             return self
         other = BuiltInRouter(city, self._travel, threads=self._threads)
-        other._street_networks, other._lock, other._usual = self._street_networks, self._lock, self
+        other._usual = self
         return other
 
     def route(self, date: dt.date, queries: Queries, *, alternatives: bool = False) -> Itineraries:
@@ -102,7 +102,9 @@ class BuiltInRouter:
         return traces
 
     def streets(self, mode: Mode, closed: tuple[Target[Change], ...] = ()) -> StreetNetwork:
-        mode = Mode.CAR if mode == Mode.CAR_PASSENGER else mode
+        if self._usual and not closed:
+            return self._usual.streets(mode)
+        mode = mode.network
         with self._lock:
             if (mode, closed) not in self._street_networks:
                 self._street_networks[mode, closed] = StreetNetwork(
@@ -165,11 +167,10 @@ class BuiltInRouter:
     def _by_road(self, date: dt.date, queries: Queries, mode: Mode) -> Itineraries:
         """A driver who would pay a toll is also offered the quickest way round it."""
         scenario, time_s = self._city.scenario, queries.time_s[:1]
-        vehicle = Mode.CAR if mode == Mode.CAR_PASSENGER else mode
         closed = tuple(
             it
             for it in scenario.on(date, CloseRoad)
-            if vehicle.label in it.change.modes and it.is_during(time_s)
+            if mode.row.network in it.change.modes and it.is_during(time_s)
         )
         tolls = [
             it for it in scenario.on(date, Toll) if mode == Mode.CAR and len(it.rows) and it.is_during(time_s)

@@ -6,7 +6,7 @@ import polars as pl
 from wayfolk.city.transit.timetable import Timetable
 from wayfolk.core.arrays import Floats
 from wayfolk.core.geo import Lines
-from wayfolk.core.vocabulary import Mode
+from wayfolk.core.modes import Mode
 from wayfolk.routing.outside import RegionRouter
 from wayfolk.routing.router import BuiltInRouter
 

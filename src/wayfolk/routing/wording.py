@@ -7,10 +7,8 @@ from wayfolk.city.transit.timetable import Timetable
 from wayfolk.core import keyed
 from wayfolk.core.arrays import is_first
 from wayfolk.core.clock import hhmm, in_minutes
-from wayfolk.core.vocabulary import Mode
+from wayfolk.core.modes import Mode
 from wayfolk.routing.itineraries import NOWHERE, OUTSIDE, Itineraries
-
-_VERBS = {Mode.WALK: "Walk", Mode.BICYCLE: "Cycle", Mode.CAR: "Drive", Mode.CAR_PASSENGER: "Ride in a car"}
 
 
 def route_names(itineraries: Itineraries, timetable: Timetable) -> pl.Series:
@@ -49,7 +47,7 @@ def describe(
             line = timetable.line_names[int(timetable.route_of(legs.trip)[leg])]
             step = f"Take {line} from {stop_names[int(legs.from_stop[leg])]} to {goal}"
         else:
-            step = f"{_VERBS[Mode(legs.mode[leg])]} {legs.distance_m[leg]:,.0f} m to {goal}"
+            step = f"{Mode(legs.mode[leg]).row.words.direction} {legs.distance_m[leg]:,.0f} m to {goal}"
         lines.append(f"{hhmm(legs.start_s[leg])}  {step}, {takes}.")
     totals = f"{hhmm(one.arrive_s[0])}  Arrive after {in_minutes(one.arrive_s[0] - one.depart_s[0])}"
     if one.rides[0]:

@@ -9,8 +9,9 @@ from typing import Any
 import polars as pl
 
 from wayfolk.core.errors import InputError, suggest
+from wayfolk.core.modes import Mode
 from wayfolk.core.settings.study import Study
-from wayfolk.core.vocabulary import Mode
+from wayfolk.core.vocabulary import PANEL_MINDS
 from wayfolk.runs.manifest import Manifest
 
 DAILY_TABLES = (
@@ -30,7 +31,7 @@ DAILY_TABLES = (
 SINGLE_TABLES = ("people", "friends", "zones", "ratings", "knowledge")
 _PART = 20_000
 _PARQUET_END = b"PAR1"
-IN_PANEL = pl.col("mind").is_in(["guided", "agent"])
+IN_PANEL = pl.col("mind").is_in(PANEL_MINDS)
 
 
 class Run:

@@ -15,8 +15,8 @@ from wayfolk.core import keyed
 from wayfolk.core.arrays import Arrays, Bools, Floats, Ints, is_first, is_last
 from wayfolk.core.clock import DAY_END_S, DAY_START_S, MINUTE_S
 from wayfolk.core.geo import to_xyz
+from wayfolk.core.modes import ROAD_MODES, Mode
 from wayfolk.core.settings.sections import Conditions
-from wayfolk.core.vocabulary import Mode
 from wayfolk.routing.itineraries import Legs
 from wayfolk.routing.roads import Roads
 from wayfolk.simulation.vehicles import Fleet
@@ -81,7 +81,7 @@ class BuiltInWorld:
             legs.start_s.copy(),
             np.zeros(len(legs), dtype=np.bool_),
         )
-        rides, drives = legs.mode == Mode.TRANSIT, np.isin(legs.mode, (Mode.CAR, Mode.CAR_PASSENGER))
+        rides, drives = legs.mode == Mode.TRANSIT, np.isin(legs.mode, ROAD_MODES)
         leaves_s[rides], arrives_s, is_cancelled[rides] = self._fleet.runs(legs[rides])
         takes_s[rides] = arrives_s - leaves_s[rides]
         origin, goal = (to_xyz(*departures.ends[legs.option[drives], end].T) for end in (0, 1))

@@ -7,7 +7,8 @@ import numpy as np
 from wayfolk.city.city import City
 from wayfolk.core.arrays import Bools, Floats, Ints, is_first, is_last, sum_within
 from wayfolk.core.clock import DAY_END_S, DAY_START_S
-from wayfolk.core.vocabulary import DecidedBy, Mode
+from wayfolk.core.modes import Mode
+from wayfolk.core.vocabulary import DecidedBy
 from wayfolk.planning.assemble import time_to_leave
 from wayfolk.planning.choices import Decide
 from wayfolk.planning.days import Days

@@ -4,7 +4,8 @@ import numpy as np
 
 from wayfolk.city.city import City
 from wayfolk.core.clock import MINUTE_S, hhmm, in_minutes
-from wayfolk.core.vocabulary import Activity, Mode
+from wayfolk.core.modes import Mode
+from wayfolk.core.vocabulary import Activity
 from wayfolk.routing.itineraries import NOWHERE, OUTSIDE
 from wayfolk.simulation.day import LivedDay
 from wayfolk.simulation.world import Event

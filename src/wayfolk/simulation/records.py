@@ -11,7 +11,8 @@ from wayfolk.city.transit.timetable import Timetable
 from wayfolk.city.weather import Weather
 from wayfolk.core.arrays import Bools, Floats, Ints, rank_within, sum_within
 from wayfolk.core.clock import DAY_START_S, HOUR_S
-from wayfolk.core.vocabulary import Activity, DecidedBy, Mode, Occupation, Sex, Vehicle
+from wayfolk.core.modes import Mode
+from wayfolk.core.vocabulary import Activity, DecidedBy, Occupation, Sex, Vehicle
 from wayfolk.people.friends import Ties
 from wayfolk.people.sources.roster import Role, Trait
 from wayfolk.people.town import Town

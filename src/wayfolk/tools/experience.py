@@ -7,7 +7,7 @@ import polars as pl
 from pydantic import Field
 
 from wayfolk.city.scenario.lookup import routes_called
-from wayfolk.core.vocabulary import Mode
+from wayfolk.core.modes import Mode
 from wayfolk.tools.snapshot import Snapshot
 from wayfolk.tools.types import Few, PersonId, Request, Result, Where, Words
 

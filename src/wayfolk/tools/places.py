@@ -9,11 +9,11 @@ from pydantic import Field
 
 from wayfolk.core.arrays import Floats, Ints
 from wayfolk.core.clock import hhmm, seconds_of
-from wayfolk.core.vocabulary import Activity
+from wayfolk.core.vocabulary import Activity, ActivityName
 from wayfolk.memory.recall import cosine
 from wayfolk.tools.gazetteer import Spot
 from wayfolk.tools.snapshot import Snapshot
-from wayfolk.tools.types import ActivityName, Few, PersonId, Radius, Result, Time, Where, Words
+from wayfolk.tools.types import Few, PersonId, Radius, Result, Time, Where, Words
 
 # Algorithm 2 gives no weights.
 _MEANING, _PREFERENCE, _NEARNESS = 0.6, 0.15, 0.25

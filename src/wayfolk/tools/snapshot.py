@@ -15,8 +15,8 @@ from wayfolk.city.scenario.notices import Notice
 from wayfolk.city.weather import Climate
 from wayfolk.core.arrays import Arrays
 from wayfolk.core.errors import InputError
+from wayfolk.core.modes import Mode
 from wayfolk.core.settings.sections import Conditions
-from wayfolk.core.vocabulary import Mode
 from wayfolk.memory.bank import Memory
 from wayfolk.memory.experience import Experience
 from wayfolk.memory.recall import Embed, Weights

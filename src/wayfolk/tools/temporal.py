@@ -10,9 +10,9 @@ from pydantic import Field
 
 from wayfolk.core.clock import HOUR_S, MINUTE_S, hhmm, seconds_of
 from wayfolk.core.errors import InputError
-from wayfolk.core.vocabulary import Activity
+from wayfolk.core.vocabulary import Activity, ActivityName
 from wayfolk.tools.snapshot import Snapshot
-from wayfolk.tools.types import ActivityName, Minutes, PersonId, Result, Time, Words
+from wayfolk.tools.types import Minutes, PersonId, Result, Time, Words
 
 _BUFFER = 1.2
 _STEP_S = 30 * MINUTE_S

@@ -10,12 +10,12 @@ from wayfolk.core import keyed
 from wayfolk.core.arrays import is_first
 from wayfolk.core.clock import DAY_END_S, HOUR_S, MINUTE_S, hhmm, seconds_of
 from wayfolk.core.errors import InputError
-from wayfolk.core.vocabulary import Activity, Mode
+from wayfolk.core.modes import Mode, ModeName
+from wayfolk.core.vocabulary import Activity
 from wayfolk.routing.wording import route_names
 from wayfolk.tools.snapshot import Snapshot
-from wayfolk.tools.types import Few, ModeName, PersonId, Result, Time, Where
+from wayfolk.tools.types import Few, PersonId, Result, Time, Where
 
-_TOP_KMH = {Mode.WALK: 10, Mode.BICYCLE: 40, Mode.TRANSIT: 60}
 _MOST_SQUARES, _SMALLEST_SQUARE_M = 1000, 100.0
 _COUNTED = (
     Activity.WORK,
@@ -109,7 +109,7 @@ def reachable_area(
 ) -> Reach:
     """What can be reached within some minutes."""
     start, by, places = city.spot(origin, person_id), Mode[mode.upper()], city.places
-    rows, apart_m = city.gazetteer.around(start, _TOP_KMH.get(by, 130) * minutes / 0.06)
+    rows, apart_m = city.gazetteer.around(start, by.row.crow_kmh * minutes / 0.06)
     # One place is routed to for each square, and the squares grow until there are few enough.
     for size_m in _SMALLEST_SQUARE_M * 1.5 ** np.arange(20):
         squares = keyed.key(*(places.xyz[rows] // size_m).astype(np.int64).T)
@@ -157,11 +157,10 @@ def traffic_outlook(
 
 
 def modes_of(city: Snapshot, person_id: int | None) -> list[Mode]:
-    if not person_id:
-        return [Mode.WALK, Mode.BICYCLE, Mode.CAR, Mode.TRANSIT]
-    people, person = city.town.population.people, city.person(person_id)
-    motor = Mode.CAR if people.has_car[person] else Mode.CAR_PASSENGER
-    return [Mode.WALK, *[Mode.BICYCLE] * int(people.has_bicycle[person]), motor, Mode.TRANSIT]
+    """Someone who can drive is offered no lift."""
+    people = city.town.population.people
+    modes = [mode for mode in Mode if not person_id or people.may_use(mode)[city.person(person_id)]]
+    return [mode for mode in modes if mode != Mode.CAR_PASSENGER or Mode.CAR not in modes]
 
 
 TOOLS = (plan_route, reachable_area, traffic_outlook)

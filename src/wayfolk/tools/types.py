@@ -1,6 +1,6 @@
 """The types that the tools' arguments and results share."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -18,20 +18,6 @@ Words = Annotated[str, Field(min_length=1, max_length=300)]
 Few = Annotated[int, Field(ge=1, le=50, description="The most results to return.")]
 Radius = Annotated[int, Field(ge=50, le=20_000, description="In metres, as the crow flies.")]
 Minutes = Annotated[int, Field(ge=1, le=1440)]
-ActivityName = Literal[
-    "home",
-    "work",
-    "education",
-    "shopping",
-    "dining",
-    "leisure",
-    "services",
-    "escort",
-    "visit",
-    "tourism",
-    "other",
-]
-ModeName = Literal["walk", "bicycle", "car", "car_passenger", "transit"]
 
 
 class Result(BaseModel):

@@ -13,7 +13,8 @@ import numpy as np
 from pydantic import ValidationError
 
 from wayfolk.core.clock import DAY_START_S, HOUR_S, hhmm
-from wayfolk.core.vocabulary import DUTIES, Activity, Mode, Occupation
+from wayfolk.core.modes import VEHICLE_MODES, Mode
+from wayfolk.core.vocabulary import DUTIES, Activity, Occupation
 from wayfolk.llm.model import Json
 from wayfolk.minds.briefs import OCCUPATIONS
 from wayfolk.minds.session import ACCEPTED, SUBMIT, THINK, AgentEnvironment, Session
@@ -55,8 +56,8 @@ def _look_alike(people: People, diary: Diary, dice: random.Random) -> int | None
         unlike += 10 * (people.occupation != Occupation[respondent["occupation"].upper()])
     if respondent["age"] is not None:
         unlike += np.abs(people.age - respondent["age"]) / 10
-    for mode, has in ((Mode.CAR, people.has_car), (Mode.BICYCLE, people.has_bicycle)):
-        unlike += 2 * ~has * any(tour.mode == mode for tour in diary.tours)
+    for mode in reversed(VEHICLE_MODES):
+        unlike += 2 * ~people.may_use(mode) * any(tour.mode == mode for tour in diary.tours)
     for duty, place in zip(DUTIES, (people.work, people.school), strict=True):
         if any(stay.activity == duty for stay in stays):
             unlike[place < 0] = np.inf
@@ -156,7 +157,7 @@ class _Actor:
         """Spoil the last stay, in one of the ways in which models do."""
         *earlier, (mode, (*others, stay)) = tours
         slips = [(mode, stay._replace(end_s=max(stay.start_s - HOUR_S, DAY_START_S)))]
-        slips += [(lacked, stay) for lacked in (Mode.CAR, Mode.BICYCLE) if lacked not in self._modes]
+        slips += [(lacked, stay) for lacked in reversed(VEHICLE_MODES) if lacked not in self._modes]
         slips += [(mode, stay._replace(start_s=others[-1].start_s))] if others else []
         slips += [(mode, stay._replace(place=f"{stay.place}0"))] * 2 * (stay.activity not in DUTIES)
         mode, stay = self._dice.choice(slips)

@@ -10,7 +10,8 @@ import polars as pl
 from wayfolk.core.arrays import Floats, Ints, rank_within
 from wayfolk.core.clock import DAY_S, DAY_START_S, MINUTE_S
 from wayfolk.core.errors import needs_extra
-from wayfolk.core.vocabulary import Activity, Mode
+from wayfolk.core.modes import Mode
+from wayfolk.core.vocabulary import Activity
 from wayfolk.people.survey.diaries import Survey
 
 with needs_extra("train", "The LSTM baseline"):

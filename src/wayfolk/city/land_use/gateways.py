@@ -10,7 +10,8 @@ from wayfolk.city.streets.graph import Streets
 from wayfolk.core import keyed
 from wayfolk.core.arrays import Floats, best_within
 from wayfolk.core.geo import METRES_PER_DEGREE
-from wayfolk.core.vocabulary import Activity, Mode
+from wayfolk.core.modes import Mode
+from wayfolk.core.vocabulary import Activity
 
 _SECTORS = 12
 _SETTLEMENTS_KM = np.array([1, 2, 3, 4.5, 6.5, 9, 12, 16, 21, 28, 38, 52, 75, 110])

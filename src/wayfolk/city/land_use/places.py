@@ -19,9 +19,10 @@ from wayfolk.core import keyed
 from wayfolk.core.arrays import Bools, Floats, Ints, Keys
 from wayfolk.core.clock import count_of
 from wayfolk.core.geo import Extent, to_xyz
+from wayfolk.core.modes import Mode
 from wayfolk.core.problems import Problems
 from wayfolk.core.table import Table
-from wayfolk.core.vocabulary import Activity, Mode
+from wayfolk.core.vocabulary import Activity
 
 ASSUMED, OUTSIDE = "assumed", "outside"
 """How the ids of places that are only assumed begin, on the map and beyond it."""

@@ -8,7 +8,7 @@ from wayfolk.city.streets.graph import Streets
 from wayfolk.core import keyed
 from wayfolk.core.arrays import Floats, Ints, best_within
 from wayfolk.core.geo import DETOUR, crow_m, to_xyz
-from wayfolk.core.vocabulary import Mode
+from wayfolk.core.modes import Mode
 
 _ORIGINS = 40
 _DOORS_TO_STREETS_M = 50.0

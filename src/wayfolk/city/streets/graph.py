@@ -12,8 +12,8 @@ from wayfolk.city.osm.street_tags import Access
 from wayfolk.core.arrays import Batch, Bools, Floats, Ints, is_first, is_last, spread
 from wayfolk.core.errors import InputError
 from wayfolk.core.geo import Extent, Lines
+from wayfolk.core.modes import Mode
 from wayfolk.core.problems import Problems
-from wayfolk.core.vocabulary import Mode
 
 STREET_MODES = (Mode.WALK, Mode.BICYCLE, Mode.CAR)
 

@@ -11,7 +11,7 @@ from wayfolk.core import keyed
 from wayfolk.core.arrays import Batch, Bools, Floats, Ints, is_last
 from wayfolk.core.geo import to_xyz
 from wayfolk.core.memo import Memo
-from wayfolk.core.vocabulary import Mode
+from wayfolk.core.modes import Mode
 
 MAX_GAP_M = 1000.0
 """A point farther than this from a mode's streets cannot be reached by it."""

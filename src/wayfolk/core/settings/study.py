@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
 from wayfolk.core.errors import InputError, require_known_format
+from wayfolk.core.modes import Mode, ModeName
 from wayfolk.core.settings.base import Date, Settings, Share, explain, read_toml
 from wayfolk.core.settings.changes import AnyChange, News, SetWeather, read_scenario
 from wayfolk.core.settings.models import (
@@ -28,6 +29,7 @@ from wayfolk.core.settings.sections import (
     Travel,
     TripPlanner,
 )
+from wayfolk.core.vocabulary import MINDS, MindName, ModelUse, PanelMindName
 
 SHIPPED_PROFILES = ("montpellier", "us")
 _one_or_more = BeforeValidator(lambda given: [given] if isinstance(given, str | Path) else given)
@@ -64,11 +66,11 @@ class Study(Settings):
     """Run the feeds' first week of normal service in every week, whatever dates they cover."""
     seed: int = Field(0, ge=0, lt=2**63)
     """Every random draw follows from it."""
-    mind: Literal["rules", "shared", "guided", "agent"] = "shared"
+    mind: MindName = "shared"
     """How the crowd decides."""
     panel: int | None = Field(None, ge=0)
     """How many people are followed closely. Without it, 1, or 0 under `rules`."""
-    panel_mind: Literal["guided", "agent"] = "guided"
+    panel_mind: PanelMindName = "guided"
     """How they decide."""
     preset: Literal["survey", "paper"] = "survey"
     """With `paper`, guided people have no prior, noise or habits: the model sees all options and picks."""
@@ -88,7 +90,7 @@ class Study(Settings):
     """The share of friends who go out together, when both mean to at about the same time and place."""
     report: bool = True
     """Write report.html at the end."""
-    mode_shares: dict[Literal["walk", "bicycle", "car", "car_passenger", "transit"], Share] = Field({})
+    mode_shares: dict[ModeName, Share] = Field({})
     """Shares of trips to calibrate to, in place of the survey's. Modes that are left out share the rest."""
     outside: Outside = Outside()
     world: Conditions = Conditions()
@@ -120,14 +122,14 @@ class Study(Settings):
 
     @model_validator(mode="after")
     def _mode_shares_add_up(self) -> Self:
-        total, are_all = sum(self.mode_shares.values()), len(self.mode_shares) == 5
+        total, are_all = sum(self.mode_shares.values()), len(self.mode_shares) == len(Mode)
         if total > 1.01 or (are_all and total < 0.99):
             raise ValueError(f"mode_shares add up to {total:.2f}: make that 1, or leave some modes out")
         return self
 
     @model_validator(mode="after")
     def _paper_has_someone(self) -> Self:
-        if self.preset == "paper" and self.mind in ("rules", "shared") and not self.panel_size:
+        if self.preset == "paper" and self.model_use < ModelUse.PERSON:
             raise ValueError(
                 "the paper preset is for guided people and agents: give --mind guided or --panel"
             )
@@ -141,11 +143,20 @@ class Study(Settings):
 
     @property
     def panel_size(self) -> int:
-        return int(self.mind != "rules") if self.panel is None else self.panel
+        return int(MINDS[self.mind] > ModelUse.NONE) if self.panel is None else self.panel
+
+    @property
+    def all_think(self) -> bool:
+        """The model thinks for each person of the crowd, as it does for the panel."""
+        return MINDS[self.mind] >= ModelUse.PERSON
+
+    @property
+    def model_use(self) -> ModelUse:
+        return max(MINDS[self.mind], MINDS[self.panel_mind] if self.panel_size else ModelUse.NONE)
 
     @property
     def needs_model(self) -> bool:
-        return self.mind != "rules" or self.panel_size > 0
+        return self.model_use > ModelUse.NONE
 
     @property
     def facts_and_news(self) -> list[Fact]:
@@ -157,18 +168,14 @@ class Study(Settings):
         return self.world.weather != "none" or any(isinstance(change, SetWeather) for change in self.changes)
 
     @property
-    def has_agents(self) -> bool:
-        return self.mind == "agent" or (self.panel_mind == "agent" and self.panel_size > 0)
-
-    @property
     def has_full_prompts(self) -> bool:
         return self.asking.prompts == "full" or (self.asking.prompts == "auto" and bool(self.base_url))
 
     @property
     def has_briefs(self) -> bool:
         """The model reads about some people in whole, and does not only rate their facts."""
-        thinks = self.mind == "guided" or self.panel_size > 0
-        return self.has_agents or (thinks and (self.has_full_prompts or self.preset == "paper"))
+        is_whole = self.has_full_prompts or self.preset == "paper"
+        return self.model_use >= (ModelUse.PERSON if is_whole else ModelUse.TOOLS)
 
     def changed(self, **settings: Any) -> Self:
         """Return this study with other settings. A section given as a dict changes only what it names."""

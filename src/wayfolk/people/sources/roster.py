@@ -7,6 +7,7 @@ import polars as pl
 
 from wayfolk.core import keyed
 from wayfolk.core.arrays import Batch, Bools, Ints, Keys, rank_within
+from wayfolk.core.modes import Mode
 from wayfolk.core.vocabulary import Occupation, Sex, Term
 from wayfolk.people import classes
 from wayfolk.people.classes import AGES
@@ -28,6 +29,14 @@ class Members(Batch):
     cars: Ints
     """The household's."""
     has_bicycle: Bools
+
+    @property
+    def has_car(self) -> Bools:
+        """May drive one of the household's cars, on a day when the others leave one."""
+        return self.licence & (self.cars > 0)
+
+    def may_use(self, mode: Mode) -> Bools:
+        return getattr(self, f"has_{mode.row.vehicle}") if mode.row.vehicle else np.full(len(self), True)
 
 
 def draw_members(households: Keys, tables: Households, *, bicycle_share: float) -> Members:

@@ -9,7 +9,8 @@ from pydantic import BaseModel, ConfigDict
 from wayfolk.core.arrays import Floats, Ints, offsets_of, spread, sum_within
 from wayfolk.core.clock import DAY_END_S, DAY_S, DAY_START_S, MINUTE_S
 from wayfolk.core.geo import to_xyz
-from wayfolk.core.vocabulary import Activity, Mode, Term
+from wayfolk.core.modes import Mode
+from wayfolk.core.vocabulary import Activity, Term
 from wayfolk.people.classes import TRIP_LENGTHS_M
 from wayfolk.people.survey.diaries import Survey
 

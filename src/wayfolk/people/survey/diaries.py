@@ -12,8 +12,9 @@ from wayfolk.core import keyed
 from wayfolk.core.arrays import Bools, Ints
 from wayfolk.core.clock import DAY_S, DAY_START_S, WEEKDAYS
 from wayfolk.core.errors import InputError
+from wayfolk.core.modes import Mode
 from wayfolk.core.table import read_table
-from wayfolk.core.vocabulary import Activity, Mode, Occupation, Sex
+from wayfolk.core.vocabulary import Activity, Occupation, Sex
 
 _HELD_OUT = 0.2
 _DAYS = (*WEEKDAYS, "weekday", "weekend")

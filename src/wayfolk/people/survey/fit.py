@@ -4,7 +4,7 @@ import polars as pl
 
 from wayfolk.core import keyed
 from wayfolk.core.errors import InputError
-from wayfolk.core.vocabulary import Mode
+from wayfolk.core.modes import Mode
 from wayfolk.people import classes
 from wayfolk.people.classes import ADULT_AGE, AGES, DAY_TYPES, LIFE_STAGES, TRAVELLERS
 from wayfolk.people.distributions import Shares

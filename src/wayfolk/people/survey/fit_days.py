@@ -5,7 +5,8 @@ import polars as pl
 
 from wayfolk.core.arrays import is_last
 from wayfolk.core.clock import DAY_END_S
-from wayfolk.core.vocabulary import DUTIES, Activity, Mode
+from wayfolk.core.modes import Mode
+from wayfolk.core.vocabulary import DUTIES, Activity
 from wayfolk.people import classes
 from wayfolk.people.classes import (
     DISTANCES_M,
@@ -21,9 +22,6 @@ from wayfolk.people.profile import DayProfile
 from wayfolk.people.timing import rake_odds
 
 _DUTIES = [duty.label for duty in DUTIES]
-# Door-to-door speeds, only for guessing a distance that the survey leaves blank.
-_METRES_A_SECOND = {"walk": 1.1, "bicycle": 3.3, "transit": 4.0}
-_OTHERWISE_METRES_A_SECOND = 7.0
 
 
 def fit_day_profile(persons: pl.DataFrame, trips: pl.DataFrame) -> DayProfile:
@@ -89,7 +87,8 @@ def fit_day_profile(persons: pl.DataFrame, trips: pl.DataFrame) -> DayProfile:
 def with_distances(trips: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
     if blanks := trips["distance_m"].null_count():
         notes.append(f"Distance is blank for {blanks:,} trips, and was estimated from their time and mode.")
-    speed = pl.col("mode").replace_strict(_METRES_A_SECOND, default=_OTHERWISE_METRES_A_SECOND)
+    speeds = {mode.label: mode.row.door_to_door_m_per_s for mode in Mode}
+    speed = pl.col("mode").replace_strict(speeds, default=Mode.CAR.row.door_to_door_m_per_s)
     return trips.with_columns(
         pl.col("distance_m").fill_null(speed * (pl.col("arrive_s") - pl.col("depart_s")))
     )

@@ -13,7 +13,7 @@ from wayfolk.city.city import City
 from wayfolk.city.transit.rides import RideIndex, Rides
 from wayfolk.core.clock import HOUR_S, MINUTE_S, zero_hour
 from wayfolk.core.errors import RouterError
-from wayfolk.core.vocabulary import Mode
+from wayfolk.core.modes import Mode
 from wayfolk.routing.itineraries import NOWHERE
 from wayfolk.routing.otp.protocol import Itinerary, Leg
 

@@ -6,8 +6,8 @@ from typing import Any
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
+from wayfolk.core.modes import Mode
 from wayfolk.core.settings.sections import Travel, TripPlanner
-from wayfolk.core.vocabulary import Mode
 
 Variables = dict[str, Any]
 
@@ -38,7 +38,6 @@ query Plan(
 GRAPH_QUERY = "query Graph { feeds { feedId } serviceTimeRange { start end } }"
 """Enough to tell most graphs apart."""
 _RESULTS = 20  # Many are one route at successive departures.
-_DIRECT = {Mode.WALK: "WALK", Mode.BICYCLE: "BICYCLE", Mode.CAR: "CAR", Mode.CAR_PASSENGER: "CAR"}
 _ACCESS = {Mode.WALK: "WALK", Mode.BICYCLE: "BICYCLE_PARKING", Mode.CAR: "CAR_PARKING"}
 
 
@@ -125,7 +124,7 @@ def variables_for(
     )
     modes: Variables = {"direct": ["WALK"], "transit": {"access": [_ACCESS[access]]}}
     if mode != Mode.TRANSIT:
-        modes = {"direct": [_DIRECT[mode]], "directOnly": True}
+        modes = {"direct": [mode.network.name], "directOnly": True}
     elif access != Mode.WALK:
         modes = {"transit": modes["transit"], "transitOnly": True}
     return {

@@ -15,10 +15,10 @@ from wayfolk.core import keyed
 from wayfolk.core.arrays import Ints, first_of_each, rank_within
 from wayfolk.core.clock import DAY_S, MINUTE_S, zero_hour
 from wayfolk.core.errors import InputError, RouterError
+from wayfolk.core.modes import ROAD_MODES, Mode
 from wayfolk.core.problems import Problems
 from wayfolk.core.settings.changes import TIMETABLED, CloseRoad, Toll
 from wayfolk.core.settings.study import Study
-from wayfolk.core.vocabulary import Mode
 from wayfolk.routing.itineraries import Itineraries, Legs, Options, Queries, Router, identity_of_rides
 from wayfolk.routing.otp import protocol
 from wayfolk.routing.otp.client import Client
@@ -71,8 +71,7 @@ class OtpRouter:
     def __init__(self, client: Client, city: City, study: Study, others: Router, problems: Problems) -> None:
         self._client, self._city, self._others, self._problems = client, city, others, problems
         self._settings, self._travel = study.otp, study.travel
-        self._modes = [Mode[name.upper()] for name in study.otp.modes]
-        self._modes += [Mode.CAR_PASSENGER] * (Mode.CAR in self._modes)
+        self._modes = [mode for mode in Mode if mode.row.network in study.otp.modes]
         self._matcher = lru_cache(2)(partial(Matcher, city))
 
     def route(self, date: dt.date, queries: Queries, *, alternatives: bool = False) -> Itineraries:
@@ -170,7 +169,7 @@ class OtpRouter:
                 )
             else:
                 seconds = sum(leg.seconds for leg in itinerary.legs)
-                seconds += self._travel.parking_s * (mode in (Mode.CAR, Mode.CAR_PASSENGER))
+                seconds += self._travel.parking_s * (mode in ROAD_MODES)
                 start_s, metres = time_s - seconds * arrive_by, sum(leg.distance for leg in itinerary.legs)
                 is_too_far = mode == Mode.TRANSIT and seconds > 2 * self._travel.max_walk_minutes * MINUTE_S
                 own = Mode.WALK if mode == Mode.TRANSIT else mode

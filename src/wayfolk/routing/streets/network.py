@@ -14,8 +14,8 @@ from wayfolk.core.arrays import Batch, Bools, Floats, Ints, is_first, is_last, s
 from wayfolk.core.cache import cached
 from wayfolk.core.geo import Lines
 from wayfolk.core.memo import Memo
+from wayfolk.core.modes import Mode
 from wayfolk.core.settings.sections import Travel
-from wayfolk.core.vocabulary import Mode
 from wayfolk.routing.heap import UNREACHED
 from wayfolk.routing.streets import speeds
 from wayfolk.routing.streets.contraction import Hierarchy, contract

@@ -8,8 +8,8 @@ from wayfolk.city.osm.street_tags import Access, Road
 from wayfolk.city.streets.graph import Streets
 from wayfolk.core.arrays import Floats, Ints
 from wayfolk.core.clock import DAY_S, HOUR_S, is_weekend
+from wayfolk.core.modes import Mode
 from wayfolk.core.settings.sections import Travel
-from wayfolk.core.vocabulary import Mode
 
 # By road class: the share of the limit that is driven on an empty road, and the time added at the peak.
 _DRIVING = {

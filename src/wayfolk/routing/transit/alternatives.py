@@ -8,7 +8,7 @@ from wayfolk.city.transit.timetable import Timetable
 from wayfolk.core import keyed
 from wayfolk.core.arrays import Ints, Keys, best_within, first_of_each, least_within, rank_within
 from wayfolk.core.clock import MINUTE_S
-from wayfolk.core.vocabulary import Mode
+from wayfolk.core.modes import Mode
 from wayfolk.routing.itineraries import Itineraries, Queries
 from wayfolk.routing.transit.network import Approaches
 

@@ -9,7 +9,7 @@ from wayfolk.city.streets.graph import Streets
 from wayfolk.city.streets.snapping import Snaps
 from wayfolk.core.arrays import Batch, Floats, Ints, group_offsets
 from wayfolk.core.kernel import kernel, subroutine
-from wayfolk.core.vocabulary import Mode
+from wayfolk.core.modes import Mode
 from wayfolk.routing.heap import UNREACHED, pop, push
 
 _UNITS_PER_METRE = 10

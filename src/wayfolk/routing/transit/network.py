@@ -14,9 +14,9 @@ from wayfolk.core import keyed
 from wayfolk.core.arrays import Batch, Floats, Ints, group_offsets, is_first, is_last
 from wayfolk.core.cache import cached
 from wayfolk.core.clock import MINUTE_S
+from wayfolk.core.modes import Mode
 from wayfolk.core.settings.changes import Speed
 from wayfolk.core.settings.sections import Travel
-from wayfolk.core.vocabulary import Mode
 from wayfolk.routing.itineraries import Itineraries, Legs, Options, identity_of_rides
 from wayfolk.routing.streets.speeds import metres_per_second
 from wayfolk.routing.transit import raptor

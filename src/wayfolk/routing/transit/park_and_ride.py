@@ -7,7 +7,7 @@ from scipy.spatial import KDTree
 
 from wayfolk.core.arrays import Floats, Ints, best_within, group_offsets, is_last, spread
 from wayfolk.core.geo import crow_m, to_xyz
-from wayfolk.core.vocabulary import Mode
+from wayfolk.core.modes import Mode
 from wayfolk.routing.itineraries import Queries
 from wayfolk.routing.streets.network import StreetNetwork
 from wayfolk.routing.transit.network import Approaches, TransitNetwork

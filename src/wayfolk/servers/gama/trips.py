@@ -9,7 +9,7 @@ from wayfolk.city.transit.timetable import Timetable
 from wayfolk.core.arrays import Floats, Ints
 from wayfolk.core.clock import HOUR_S, MINUTE_S
 from wayfolk.core.geo import crow_m, to_xyz
-from wayfolk.core.vocabulary import Mode
+from wayfolk.core.modes import Mode
 from wayfolk.routing.itineraries import Legs
 from wayfolk.servers.gama.messages import Leg, Report
 from wayfolk.simulation.world import Event, Observations

@@ -15,9 +15,10 @@ from wayfolk.city.weather import Weather
 from wayfolk.core.arrays import Arrays, Ints, sum_within
 from wayfolk.core.clock import DAY_END_S, DAY_S, DAY_START_S, hhmm
 from wayfolk.core.errors import WayfolkError
+from wayfolk.core.modes import Mode
 from wayfolk.core.problems import Problems
 from wayfolk.core.settings.study import Study
-from wayfolk.core.vocabulary import Activity, Mode
+from wayfolk.core.vocabulary import Activity
 from wayfolk.llm.model import Json
 from wayfolk.people.population import choose_panel
 from wayfolk.people.town import Town
