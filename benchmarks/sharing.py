@@ -29,7 +29,7 @@ def main() -> None:
     # Reasons are worded after the choice, so leaving them out changes nothing here but the time.
     with (
         tempfile.TemporaryDirectory() as folder,
-        patch("wayfolk.minds.reasons.word", return_value=("", "code")),
+        patch("wayfolk.minds.panel.reasons.word", return_value=("", "code")),
     ):
         runs = {
             mind: wayfolk.run(study.changed(mind=mind), Path(folder, mind))

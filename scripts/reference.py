@@ -78,7 +78,7 @@ def _setting(name: str, field: FieldInfo) -> tuple[str, str, str]:
 
 def _python() -> Iterator[str]:
     yield "## Python\n\nAll are in `wayfolk`. A `Run` also has its `folder`, and a `Study` its settings.\n"
-    for name, it in surface.callables():
+    for name, it in sorted(pair for pair in surface.callables() if pair[1]):
         parameters = surface.parameters_of(it)
         plain = [one.replace(annotation=one.empty) for one in parameters or ()]
         call = (
@@ -93,6 +93,9 @@ def _python() -> Iterator[str]:
         for it in surface.RECORDS
     )
     yield _table(("Class", "Fields"), rows)
+    yield "A [mind of your own](minds.md#your-own-mind) has, returns and is given these.\n"
+    rows = ((f"`{it.__name__}`", f"`{' '.join(names)}`") for it, names in surface.READABLE.items())
+    yield _table(("Class", "Attributes"), rows)
 
 
 def _tools() -> Iterator[str]:

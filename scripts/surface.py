@@ -19,15 +19,20 @@ from wayfolk.core.settings.models import SUITES
 from wayfolk.evaluation.comparison import Comparison, Standing
 from wayfolk.evaluation.evaluation import Evaluation
 from wayfolk.evaluation.intervals import Difference
+from wayfolk.people.population import People
+from wayfolk.planning.choices import ChoiceSet, Offers
+from wayfolk.planning.situation import Situation
 from wayfolk.routing.itineraries import Itineraries, Legs, Options, Queries
 from wayfolk.simulation.world import Departures, Observations
 from wayfolk.tools.server import build_server
 
 MEMBERS = {
+    "Mind": ("weigh",),
     "Model": ("name", "compare", "write"),
     "Router": ("route",),
     "Run": ("study", "dates", "table", "scan", "summary"),
     "Study": ("read", "changed", "with_scenario"),
+    "TravelModel": ("changed", "with_scenario"),
     "World": ("tick_s", "begin", "advance", "earliest_departure_s", "save", "restore"),
 }
 """The public ones. These classes' other members serve Wayfolk's own packages."""
@@ -38,15 +43,29 @@ RECORDS = (
 )
 """What public functions return, and what the protocols take and give."""
 
+READABLE = {
+    wayfolk.Mind: ("name",),
+    wayfolk.Shifts: ("shift",),
+    ChoiceSet: ("kind", "date", "person", "about", "offers", "labels"),
+    Offers: ("choice", "prior", "minutes", "price", "distance_m"),
+    Situation: ("date", "study", "people"),
+    People: ("age", "licence", "cars", "has_bicycle"),
+}
+"""What a user's mind has, returns and is given. Only these attributes are public."""
+
 
 def callables() -> Iterator[tuple[str, Any]]:
-    """Yield each public function, error, method and property."""
+    """Yield each public function, error, method and property, and None for each attribute."""
+    yield "TravelModel", wayfolk.TravelModel
+    for kind, names in READABLE.items():
+        has = {*dir(kind), *(name for base in kind.__mro__ for name in inspect.get_annotations(base))}
+        yield from ((f"{kind.__name__}.{name}", None) for name in names if name in has)
     for name in wayfolk.__all__:
         if name in MEMBERS:
             yield from (
                 (f"{name}.{it}", inspect.getattr_static(getattr(wayfolk, name), it)) for it in MEMBERS[name]
             )
-        elif getattr(wayfolk, name) not in RECORDS:
+        elif getattr(wayfolk, name) not in (*RECORDS, *READABLE):
             yield name, getattr(wayfolk, name)
 
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 import pytest
 from hypothesis import HealthCheck, settings
 
-from wayfolk import Study
+from wayfolk import Study, TravelModel
 from wayfolk.city.city import load_city
 from wayfolk.city.samples import MADE_UP, sample_city
 from wayfolk.cli import main
@@ -83,6 +83,19 @@ def town_study(town_files):
         return Study(osm=town_files.osm, gtfs=[town_files.gtfs], **defaults | settings)
 
     return study
+
+
+@pytest.fixture(scope="session")
+def prepared(town_study):
+    """The made-up town with 300 people. Change it, and only what the change touches is made anew."""
+    return TravelModel(town_study(), workers=1)
+
+
+@pytest.fixture(scope="session")
+def situation(prepared):
+    """What they know on the first morning."""
+    date = prepared.dates[0]
+    return prepared.assess(prepared.calibrated(prepared.first_state(), date), date)
 
 
 @pytest.fixture(scope="session")

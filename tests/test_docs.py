@@ -14,7 +14,7 @@ import reference
 import surface
 
 import wayfolk
-from wayfolk.api.running import run
+from wayfolk.api.run import run
 from wayfolk.experiments.setup import _with_model
 
 from support.feeds import feed_tables, write_feed
@@ -86,7 +86,7 @@ def reader(readers_files, private_cache, tmp_path, monkeypatch):
         (cache / "models").symlink_to(private_cache / "models")
     monkeypatch.setattr("wayfolk.people.town._CALIBRATION_PEOPLE", 100)
     monkeypatch.setattr("wayfolk.api.models.EmbeddedModel", lambda *_, **__: OpinionatedModel())
-    monkeypatch.setattr("wayfolk.api.running.run", briefly)
+    monkeypatch.setattr("wayfolk.api.run.run", briefly)
     monkeypatch.setattr("mcp.server.MCPServer.run", lambda *_: None)
     monkeypatch.setattr("uvicorn.Server.run", lambda *_: None)
     with serving(StandIn(agent=homebody)) as url:

@@ -4,24 +4,29 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from wayfolk.api.evaluating import evaluate
-    from wayfolk.api.reporting import compare
-    from wayfolk.api.running import run
+    from wayfolk.api.evaluate import evaluate
+    from wayfolk.api.report import compare
+    from wayfolk.api.run import run
     from wayfolk.core.errors import WayfolkError
     from wayfolk.core.settings.study import Study
     from wayfolk.llm.model import Model, NoAnswerError, Prompt, Reply
+    from wayfolk.minds.mind import Mind, Shifts
     from wayfolk.routing.itineraries import Router
     from wayfolk.runs.run import Run, open_run
+    from wayfolk.simulation.travel_model import TravelModel
     from wayfolk.simulation.world import World
 
 __all__ = [
+    "Mind",
     "Model",
     "NoAnswerError",
     "Prompt",
     "Reply",
     "Router",
     "Run",
+    "Shifts",
     "Study",
+    "TravelModel",
     "WayfolkError",
     "World",
     "compare",
@@ -32,6 +37,9 @@ __all__ = [
 
 # Imported on first use, so that `import wayfolk` and `wayfolk --help` are quick.
 _HOMES = {
+    "Mind": "minds.mind",
+    "Shifts": "minds.mind",
+    "TravelModel": "simulation.travel_model",
     "Model": "llm.model",
     "NoAnswerError": "llm.model",
     "Prompt": "llm.model",
@@ -42,9 +50,9 @@ _HOMES = {
     "WayfolkError": "core.errors",
     "World": "simulation.world",
     "open_run": "runs.run",
-    "evaluate": "api.evaluating",
-    "compare": "api.reporting",
-    "run": "api.running",
+    "evaluate": "api.evaluate",
+    "compare": "api.report",
+    "run": "api.run",
 }
 
 

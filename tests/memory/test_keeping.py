@@ -5,7 +5,7 @@ from wayfolk.core import keyed
 from wayfolk.core.settings.sections import Learning
 from wayfolk.memory.bank import Memory, consolidate
 from wayfolk.memory.experience import Experience, leave_earlier
-from wayfolk.minds.reflection import find_patterns, names_the_unmet
+from wayfolk.minds.panel.reflection import find_patterns, names_the_unmet
 
 
 def nights(new_on, days, **options):
@@ -42,7 +42,7 @@ def test_memory_is_as_large_on_day_300_as_on_day_30():
     experience, sizes = Experience(keyed.key(np.arange(1)), Learning()), []
     for day in range(300):
         experience.meet(np.array([0]), keyed.key(day), np.array([3.0]), np.array([0.0]))
-        experience.sleep()
+        experience.fade()
         sizes.append(len(experience.save()["delay_key"]))
     assert sizes[299] == sizes[40] < 40
 

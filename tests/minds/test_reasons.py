@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from wayfolk import Reply
+from wayfolk.minds.panel.reasons import Option, grounds, word
 from wayfolk.minds.prompting import Prompter, read_templates
-from wayfolk.minds.reasons import Option, grounds, word
 from wayfolk.planning.choices import Decision
 
 from support.asking import asking

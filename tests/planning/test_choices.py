@@ -6,7 +6,8 @@ import pytest
 
 from wayfolk.core import keyed
 from wayfolk.core.settings.sections import Noise
-from wayfolk.planning.choices import ChoiceSet, Decision, Offers, by_prior
+from wayfolk.planning import utility
+from wayfolk.planning.choices import ChoiceSet, Decision, Offers
 
 PEOPLE = 20_000
 SHARES = {"car": 0.6, "bus": 0.3, "walk": 0.1}
@@ -23,7 +24,8 @@ def choose(names, day=1):
     choices = ChoiceSet(
         Decision.MODE, dt.date(2024, 3, day), who, keyed.key(who), labels[:PEOPLE], offers, labels
     )
-    return labels.gather(by_prior(Noise())(choices).offer)
+    choices, kept = choices.distinct()
+    return labels.gather(kept[utility.choose(choices, 0.0, Noise())])
 
 
 def test_choices_follow_the_logit():

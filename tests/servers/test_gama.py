@@ -14,8 +14,8 @@ import pytest
 import shapefile
 
 from wayfolk import run
-from wayfolk.api.exporting import export
-from wayfolk.api.serving import serve_gama
+from wayfolk.api.export import export
+from wayfolk.api.gama import serve_gama
 from wayfolk.city.city import load_city
 from wayfolk.core.errors import InputError, WayfolkError
 from wayfolk.export.gama import write_gama

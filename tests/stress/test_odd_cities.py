@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 import wayfolk
-from wayfolk.api.exporting import FORMATS
+from wayfolk.api.export import FORMATS
 
 from support.audit import days_with_gaps, rides_not_in_feed
 from support.feeds import feed_tables, write_feed

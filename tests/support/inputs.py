@@ -17,14 +17,14 @@ from wayfolk.city.weather import open_climate
 from wayfolk.core.problems import Problems
 from wayfolk.core.settings.changes import read_scenario
 from wayfolk.core.settings.models import KnowledgeSettings
-from wayfolk.core.settings.sections import Learning
 from wayfolk.evaluation.diaries import read_activitysim
 from wayfolk.evaluation.spatial import Presence
 from wayfolk.experiments.setup import _with_model
+from wayfolk.memory.store import BuiltInStore
 from wayfolk.minds.knowledge.posts import of_posts
 from wayfolk.minds.knowledge.sources import gather
+from wayfolk.minds.panel.memories import plant
 from wayfolk.minds.prompting import read_templates
-from wayfolk.minds.remembering import Rememberer
 from wayfolk.people.sources.personas import read_personas
 from wayfolk.people.survey.diaries import read_survey
 from wayfolk.routing.query_files import read_questions
@@ -70,9 +70,8 @@ def weather(path, town):
 
 
 def memories(path, town):
-    rememberer = Rememberer(None, None, None, Learning())
-    rememberer.plant(path, np.array([0, 1]), town, DAY)
-    return rememberer.store.everyones()
+    plant(path, store := BuiltInStore(None), np.array([0, 1]), town, DAY, None)
+    return store.everyones()
 
 
 def queries(path, town):

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 from wayfolk import run
-from wayfolk.api.exploring import open_morning
+from wayfolk.api.morning import open_morning
 from wayfolk.core.errors import InputError
 from wayfolk.core.progress import quiet
 from wayfolk.tools import environment, experience, memory, places, social, temporal, travel

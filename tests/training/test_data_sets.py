@@ -4,7 +4,7 @@ import re
 import pytest
 
 from wayfolk import run
-from wayfolk.api.teaching import build_data
+from wayfolk.api.training_data import build_data
 from wayfolk.core.errors import InputError
 from wayfolk.core.progress import quiet
 from wayfolk.people.survey.diaries import read_survey

@@ -1,25 +1,26 @@
-"""Open the model that a study names, behind a journal, the cache that runs share, and a budget."""
+"""Open a study's language model behind a journal, a cache and a budget, and the minds that ask it."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from wayfolk.core.errors import InputError, ModelError
 from wayfolk.core.files import cache_folder
 from wayfolk.core.progress import Progress
 from wayfolk.core.settings.models import Asking
-from wayfolk.core.vocabulary import ModelUse
-from wayfolk.llm.asker import Asker
+from wayfolk.core.vocabulary import MINDS, ModelUse
+from wayfolk.llm.asker import Asker, BaseAsker
 from wayfolk.llm.budget import Meter
 from wayfolk.llm.embedded.model import LONG_CONTEXT, SHORT_CONTEXT, EmbeddedModel
 from wayfolk.llm.journal import JOURNAL_FILE, Journal
 from wayfolk.llm.model import Model, Prompt, Reply
+from wayfolk.minds.knowledge.base import Knowledge
+from wayfolk.minds.mind import Context, Mind
 from wayfolk.minds.minds import Minds
+from wayfolk.minds.prompting import Prompter, Template, read_templates
+from wayfolk.minds.ratings import FactRatings
 from wayfolk.runs.run import Run
-
-if TYPE_CHECKING:
-    from wayfolk.minds.agents import Agents
+from wayfolk.simulation.travel_model import TravelModel
 
 
 class Replayed:
@@ -59,16 +60,26 @@ def open_model(
         yield model
 
 
-@contextmanager
-def open_agents(minds: Minds, progress: Progress) -> Iterator["Agents | None"]:
-    if not (minds.study.model_use == ModelUse.TOOLS and minds.prompter and minds.facts):
-        yield None
-        return
-    from wayfolk.minds import agents  # The MCP library takes a second to import.
-
-    team = agents.Agents(minds.study, minds.prompter, minds.facts, minds.knowledge, progress)
-    with team.connected():
-        yield team
+def open_minds(
+    model: TravelModel,
+    asker: BaseAsker | None = None,
+    *,
+    templates: dict[str, Template] | None = None,
+    own: Mind | None = None,
+    resources: ExitStack | None = None,
+) -> Minds:
+    """This rates the study's facts. Agents' tools stay connected until `resources` is closed."""
+    study, context = model.study, None
+    if asker:
+        prompter, ratings = (
+            Prompter(asker, templates or read_templates(study.asking.templates), seed=study.seed),
+            None,
+        )
+        if study.preset == "survey" or MINDS[study.mind] == ModelUse.FACTS:
+            ratings = FactRatings(prompter, model.facts, gain=study.gain, progress=model.progress)
+        knowledge = Knowledge(model.knowledge, model.embed, count=study.knowledge.recalled)
+        context = Context(study, prompter, ratings, knowledge, model.progress, resources or ExitStack())
+    return Minds(study, model.town, context, own)
 
 
 def slots_at(base_url: Sequence[str], asking: Asking) -> int:

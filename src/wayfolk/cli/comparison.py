@@ -34,11 +34,11 @@ def compare(
     """Show what a scenario changes, and who wins and loses."""
     from dataclasses import asdict
 
-    from wayfolk.api import reporting
+    from wayfolk.api.report import compare as compare_runs
 
     out = out or runs[:2][-1] / f"against-{runs[0].resolve().name}.html"
     with progress_bars() as progress:
-        found = reporting.compare(
+        found = compare_runs(
             runs[::2], runs[1::2], out=out, give_up_minutes=give_up_minutes, progress=progress
         )
     if as_json:

@@ -67,11 +67,11 @@ def evaluate(
     """Score days against observed behaviour, beside the noise floor and baselines."""
     from pydantic import TypeAdapter
 
-    from wayfolk.api import evaluating
+    from wayfolk.api.evaluate import evaluate as evaluate_days
 
     kind: Any = day_type and day_type.lower()
     with progress_bars() as progress:
-        result = evaluating.evaluate(
+        result = evaluate_days(
             days,
             survey=survey,
             points=points,

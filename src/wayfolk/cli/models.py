@@ -37,12 +37,12 @@ def probe(
     as_json: AsJson = False,
 ) -> None:
     """Test a model in a few minutes: what it supports, its speed and its judgement."""
-    from wayfolk.api import probing
+    from wayfolk.api.probe import probe as probe_model
     from wayfolk.core.settings.models import DEFAULT_MODEL, Asking, addresses
 
     asking = Asking(templates=templates, slots=slots or Asking().slots)
     with progress_bars() as progress:
-        found = probing.probe(model or DEFAULT_MODEL, addresses(base_url or []), asking, progress)
+        found = probe_model(model or DEFAULT_MODEL, addresses(base_url or []), asking, progress)
     if as_json:
         say_json(found)
     else:

@@ -65,49 +65,31 @@ def train(
     as_json: AsJson = False,
 ) -> None:
     """Fine-tune a small model to plan days in your city."""
-    from wayfolk.api.teaching import build_data
     from wayfolk.core.settings.study import Study
-    from wayfolk.core.threads import available_cores
     from wayfolk.experiments.runner import run_experiment
-    from wayfolk.experiments.setup import Request, set_up_check
-    from wayfolk.training.base import as_embedded, fetch_base, is_convertible
-    from wayfolk.training.record import ADAPTER, DATA, WEIGHTS, Training
+    from wayfolk.experiments.train import train_model
+    from wayfolk.training.record import ADAPTER, DATA
 
-    study, threads, setup = Study.read(study_file), workers or available_cores(), None
-    Training.check(out)
     with progress_bars() as progress:
-        if not data_only:
-            from wayfolk.training.tuning import tune
-
-            has_weights = is_convertible(fetch_base(model, progress)[0])
-        done = build_data(
-            study,
+        done, weights, setup = train_model(
+            Study.read(study_file),
             out,
+            None if data_only else model,
             survey=survey,
             teachers=teacher or [],
             examples=examples,
-            threads=threads,
+            learning_rate=learning_rate,
+            checked_people=check,
+            workers=workers,
             progress=progress,
         )
-        if data_only:
-            if as_json:
-                say_json({"data": out / DATA, "left_out": done.left_out})
-            else:
-                say(f"Wrote the data sets to {out / DATA}.", _left_out(done))
-            return
-        if check and has_weights:  # Set up first, so that a fault in it costs no training.
-            base, request = (
-                study.changed(model=as_embedded(model, out, progress)),
-                Request(people=check, survey=survey),
-            )
-            setup = set_up_check(
-                base, out / WEIGHTS, request, out / f"check-{check}", threads=threads, progress=progress
-            )
-        done = tune(
-            out, model, learning_rate=learning_rate, seed=study.seed, threads=threads, progress=progress
-        )
-
-    files = {"adapter": out / ADAPTER, "model": out / WEIGHTS if has_weights else None}
+    if data_only:
+        if as_json:
+            say_json({"data": out / DATA, "left_out": done.left_out})
+        else:
+            say(f"Wrote the data sets to {out / DATA}.", _left_out(done))
+        return
+    files = {"adapter": out / ADAPTER, "model": weights}
     say(*_training_lines(done, **files), err=as_json)
     with progress_bars() as progress:
         results = setup and run_experiment(setup, seeds)

@@ -40,7 +40,7 @@ def report(
     date: Annotated[dt.date | None, date_flag("The map's day.")] = None,
 ) -> None:
     """Write a run's report again, as one HTML file."""
-    from wayfolk.api.reporting import write_report
+    from wayfolk.api.report import write_report
     from wayfolk.runs.run import open_run
 
     with progress_bars() as progress:
@@ -63,8 +63,8 @@ def export(
     ] = None,
 ) -> None:
     """Write a run in another tool's format."""
-    from wayfolk.api import exporting
+    from wayfolk.api.export import export as export_run
 
     with progress_bars() as progress:
-        done = exporting.export(run, to, out, date=date, crs=crs, cell_m=cell_m, progress=progress)
+        done = export_run(run, to, out, date=date, crs=crs, cell_m=cell_m, progress=progress)
     say(done)

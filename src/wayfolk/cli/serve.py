@@ -40,7 +40,7 @@ def mcp(
     ] = None,
 ) -> None:
     """Serve the tools over MCP: on a study's first morning, or the one after a run's last day."""
-    from wayfolk.api.exploring import open_morning
+    from wayfolk.api.morning import open_morning
     from wayfolk.core.settings.models import SUITES
     from wayfolk.core.settings.study import Study
     from wayfolk.runs.run import open_run
@@ -84,7 +84,7 @@ def gama(
     as_json: AsJson = False,
 ) -> None:
     """Run a study with GAMA as its world. Start this first, and then GAMA's experiment."""
-    from wayfolk.api.serving import serve_gama
+    from wayfolk.api.gama import serve_gama
     from wayfolk.core.settings.study import Study
 
     study = Study.read(study_file)

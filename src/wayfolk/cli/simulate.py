@@ -179,7 +179,7 @@ def run(
 
 
 def _estimate(study: "Study", *, workers: int | None, as_json: bool) -> None:
-    from wayfolk.api.estimating import estimate
+    from wayfolk.api.estimate import estimate
     from wayfolk.core.progress import quiet
     from wayfolk.core.threads import available_cores
 
@@ -192,9 +192,9 @@ def _estimate(study: "Study", *, workers: int | None, as_json: bool) -> None:
 
 
 def _run(study: "Study", out: Path, *, as_json: bool, **options: Any) -> None:
-    from wayfolk.api import running
+    from wayfolk.api.run import run as run_study
 
-    run_and_tell(partial(running.run, **options), study, out, as_json=as_json)
+    run_and_tell(partial(run_study, **options), study, out, as_json=as_json)
 
 
 def run_and_tell(live: Callable[..., "Run"], study: "Study", out: Path, *, as_json: bool) -> None:

@@ -58,6 +58,12 @@ def spread(starts: Ints, counts: Ints) -> tuple[Ints, Ints]:
     return owner, np.arange(len(owner)) + (starts - offsets_of(counts)[:-1])[owner]
 
 
+def matches(wanted: Ints, ordered: Ints) -> tuple[Ints, Ints]:
+    """Return every pair of a row of `wanted` and a row of `ordered` that hold the same number."""
+    first = np.searchsorted(ordered, wanted)
+    return spread(first, np.searchsorted(ordered, wanted, side="right") - first)
+
+
 def is_first(group: NDArray[Any]) -> Bools:
     """Mark the first row of each run of equal values."""
     first = np.ones(len(group), dtype=np.bool_)

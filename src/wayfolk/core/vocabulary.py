@@ -87,15 +87,13 @@ class Sex(Term):
 
 
 class DecidedBy(Term):
-    """Who made a decision."""
+    """How a decision was made. For the first two, tables give the name of the person's mind."""
 
-    RULES = 0
-    SHARED = 1
-    GUIDED = 2
-    ONLY_OPTION = 3
-    FALLBACK = 4
-    HABIT = 5
-    AGENT = 6
+    MIND = 0
+    WRITTEN_PLAN = 1
+    ONLY_OPTION = 2
+    FALLBACK = 3
+    HABIT = 4
 
 
 class ModelUse(IntEnum):
@@ -124,6 +122,3 @@ if TYPE_CHECKING:
     PanelMindName = str
 else:
     ActivityName, MindName, PanelMindName = (Literal[*it] for it in (Activity.labels(), MINDS, PANEL_MINDS))
-
-THINKERS = (DecidedBy.GUIDED, DecidedBy.AGENT)
-"""The minds for which a model thinks about one person alone."""

@@ -13,11 +13,11 @@ from wayfolk.core.progress import Progress
 from wayfolk.llm.asker import FINAL_TEMPERATURE
 from wayfolk.llm.forms import record
 from wayfolk.llm.model import NoAnswerError, Prompt
-from wayfolk.minds.facts import Sphere
+from wayfolk.minds.panel.reasoning import pick
 from wayfolk.minds.prompting import Prompter
 from wayfolk.minds.ratings import Rater, verdict_shift
-from wayfolk.minds.reasoning import pick
-from wayfolk.planning.choices import Topic
+from wayfolk.people.facts import Sphere
+from wayfolk.planning.choices import TOPICS
 
 DIRECTIONS = ("weather", "health", "news", "memories")
 _TRAVELLER = "Sam is 35 and works full time. It is Tuesday, and Sam decides which way to take to work."
@@ -76,11 +76,13 @@ def _answer(prompter: Prompter, prompt: Prompt) -> dict[str, object]:
 def _trials(
     prompter: Prompter, raters: list[Rater]
 ) -> Iterator[tuple[str, str, Callable[[], tuple[bool, bool]]]]:
-    def fact(text: str, topic: Topic, sign: int) -> tuple[bool, bool]:
+    def fact(text: str, topic: str, sign: int) -> tuple[bool, bool]:
         rater = next(rater for rater in raters if topic in rater.topics)
-        return sign * rater.leanings(text)[rater.topics.index(topic)] > 0, sign * rater.shifts(text)[
-            topic
-        ] > 0
+        leaning, shift = (
+            rater.leanings(text)[rater.topics.index(topic)],
+            rater.shifts(text)[TOPICS.index(topic)],
+        )
+        return sign * leaning > 0, sign * shift > 0
 
     def memory(text: str, sign: int) -> tuple[bool, bool]:
         feeling = prompter.rate("feeling", memory=text)
@@ -106,7 +108,7 @@ def _trials(
     given = tomllib.loads((resources.files("wayfolk.evaluation") / "situations.toml").read_text("utf-8"))
     for family in DIRECTIONS[:-1]:
         for text, topic, way in given[family]:
-            yield family, f"{text} ({topic}: {way})", partial(fact, text, Topic[topic.upper()], _SIGNS[way])
+            yield family, f"{text} ({topic}: {way})", partial(fact, text, topic, _SIGNS[way])
     for text, way in given["memories"]:
         yield "memories", f"{text} ({way})", partial(memory, text, _SIGNS[way])
     for options, order in zip(given["dominated"], itertools.cycle((1, -1))):

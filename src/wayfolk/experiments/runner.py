@@ -13,9 +13,8 @@ from typing import Any
 import polars as pl
 import psutil
 
-from wayfolk.api.estimating import estimate
-from wayfolk.api.running import run
-from wayfolk.api.wiring import hashes_of_inputs
+from wayfolk.api.estimate import estimate
+from wayfolk.api.run import run
 from wayfolk.core.clock import count_of
 from wayfolk.core.errors import BudgetError
 from wayfolk.core.files import sha256_of
@@ -34,6 +33,7 @@ from wayfolk.llm.journal import Usage
 from wayfolk.report.experiment_page import write_experiment_page
 from wayfolk.runs.folders import differences
 from wayfolk.runs.manifest import Manifest
+from wayfolk.simulation.travel_model import hashes_of_inputs
 
 _AMOUNTS = ("calls", "tokens", "prompt_tokens", "output_tokens", "minutes", "money")
 

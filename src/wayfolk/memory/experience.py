@@ -1,5 +1,8 @@
 """Everyone's memory, in arrays: what lines and places are like, when to leave, and their habits."""
 
+import copy
+from typing import Self
+
 import numpy as np
 
 from wayfolk.core import keyed
@@ -68,9 +71,14 @@ class Experience:
         }
         self.lead_s.flat[cells] = leave_earlier(self.lead_s.flat[cells], worst_s, **rates)
 
-    def sleep(self) -> None:
+    def fade(self) -> None:
         for name, faintest in _FAINTEST.items():
             self._traces[name] = self._traces[name].faded(self._learning.forgetting, faintest=faintest)
+
+    def copy(self) -> Self:
+        other = copy.copy(self)
+        other._traces, other.lead_s = dict(self._traces), self.lead_s.copy()
+        return other
 
     def save(self) -> Arrays:
         columns = {

@@ -1,10 +1,17 @@
 """Where the panel's memories are kept. A store holds and filters them, and `recall` ranks them."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import Protocol
 
+import numpy as np
+from pydantic import TypeAdapter
+
+from wayfolk.core.arrays import Arrays
 from wayfolk.memory.bank import Memory
 from wayfolk.memory.recall import Embed, Found
+
+_BANKS = TypeAdapter(dict[int, list[Memory]])
 
 
 class Store(Protocol):
@@ -47,3 +54,13 @@ class BuiltInStore:
         return Found.embedded(
             [it for it in self.of(person) if not it.subject and it.kind != "event"], self._embed
         )
+
+
+def save_banks(store: Store) -> Arrays:
+    return {"banks": np.frombuffer(_BANKS.dump_json(store.everyones()), dtype=np.uint8)}
+
+
+def restore_banks(store: Store, saved: Arrays | None, *, days_later: int = 0) -> None:
+    banks = _BANKS.validate_json(saved["banks"].tobytes()) if saved else {}
+    for person, bank in (dict.fromkeys(store.everyones(), ()) | banks).items():
+        store.put(person, [replace(memory, day=memory.day + days_later) for memory in bank])

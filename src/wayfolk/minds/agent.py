@@ -1,25 +1,72 @@
 """The `agent` mind: the model calls tools, writes its own plan, and meets the validator's objections."""
 
+import itertools
 from dataclasses import replace
+from functools import cached_property
 
+import numpy as np
+import polars as pl
+
+from wayfolk.core.arrays import Ints
+from wayfolk.core.clock import hhmm
+from wayfolk.core.modes import Mode
+from wayfolk.core.vocabulary import Activity, DecidedBy
 from wayfolk.llm.asker import FINAL_TEMPERATURE, REASONING_TEMPERATURE, Asker
 from wayfolk.llm.model import Json, NoAnswerError
-from wayfolk.minds.prompting import Prompter
-from wayfolk.minds.session import ACCEPTED, SUBMIT, THINK, AgentEnvironment, Session
+from wayfolk.minds.decision_log import Account, DecisionLog, Record, Stage
+from wayfolk.minds.guided import GuidedMind
+from wayfolk.minds.panel.briefs import STAGES
+from wayfolk.minds.panel.session import ACCEPTED, SUBMIT, THINK, AgentEnvironment, Session
+from wayfolk.minds.panel.tool_client import connect_tools
+from wayfolk.planning.agenda import Agenda
+from wayfolk.planning.choices import ChoiceSet, Decision, Offers
+from wayfolk.runs.compressed import Compressed
+from wayfolk.tools.requests import carried_out
 from wayfolk.tools.snapshot import Snapshot
 
 _FEWEST_STEPS, _MOST_REPEATS = 1, 2
 
 
-class AgentMind:
-    def __init__(self, prompter: Prompter, environment: AgentEnvironment) -> None:
-        self._prompter, self._environment, self._study = prompter, environment, environment.study
+class AgentMind(GuidedMind):
+    """An agent writes its day in one piece. What comes up afterwards, it decides as a guided person."""
 
-    def plan(self, city: Snapshot, person: int) -> Session:
-        session, repeats, limits = self._environment.open(city, person), 0, self._study.agent
+    name, weighs_as, writes_plans = "agent", "guided", True
+
+    @cached_property
+    def _environment(self) -> AgentEnvironment:
+        study, template = self._context.study, self._prompter.templates["agent"]
+        client = self._context.resources.enter_context(connect_tools(study.agent.suites, study.agent.servers))
+        return AgentEnvironment(study, template, client, self._context.knowledge)
+
+    def plan(self, morning: Snapshot, who: Ints, record: Record) -> Snapshot:
+        """All see one morning, and their requests are met afterwards by person, so order cannot matter."""
+        requests, done = self._environment.client.requests, itertools.count(1)
+
+        def plan_one(person: int) -> Session:
+            session = self._session(morning, person)
+            self._context.progress("Agents planning the day", next(done), len(who))
+            return session
+
+        sessions = self._prompter.asker.map(plan_one, who.tolist())
+        drafts = [session.draft for session in sessions if session.draft]
+        planned = replace(morning, agenda=morning.agenda.with_days([draft.agenda for draft in drafts]))
+        record.decisions.extend(self._decisions(planned, who, sessions))
+        record.repairs.extend(draft.dropped for draft in drafts)
+        record.tool_calls.extend(
+            (it.person + 1, n, *call) for it in sessions for n, call in enumerate(it.calls)
+        )
+        record.written.extend((it.person, it.written) for it in sessions if it.written is not None)
+        planned = carried_out(planned, sorted(requests, key=lambda request: request.person_id), by=self.name)
+        requests.clear()
+        for person, bank in planned.memories.items():
+            planned.state.store.put(person, bank)
+        return planned
+
+    def _session(self, city: Snapshot, person: int) -> Session:
+        session, repeats, limits = self._environment.open(city, person), 0, self._context.study.agent
         try:
             while session.count(SUBMIT) <= limits.corrections:
-                steps = len(session.calls) - session.count(SUBMIT) - self._study.asking.stages
+                steps = len(session.calls) - session.count(SUBMIT) - self._context.study.asking.stages
                 is_over = steps >= limits.steps or repeats >= _MOST_REPEATS
                 call = self._next_call(session, self._allowed(steps, is_over=is_over))
                 is_repeat, result = session.has_made(call), self._answer(session, call)
@@ -50,3 +97,30 @@ class AgentMind:
         asker = self._prompter.asker
         assert isinstance(asker, Asker)  # Agents work on the driver.
         return asker.note("attached_tool", request, lambda: self._environment.answer(session, call))
+
+    def _decisions(self, city: Snapshot, who: Ints, sessions: list[Session]) -> list[Compressed]:
+        """A written plan is a decision with one option."""
+        each, log = np.arange(len(who)), DecisionLog()
+        offers = Offers.of(each, np.zeros(len(who), dtype=np.uint64), np.zeros(len(who)), np.zeros_like(who))
+        labels = pl.Series([_in_words(city, city.agenda.of_person(person)) for person in who])
+        about = pl.repeat("the day", len(who), eager=True)
+        choices = ChoiceSet(Decision.PLAN, city.date, who, offers.identity, about, offers, labels)
+        by = pl.Series([self.name if it.draft else DecidedBy.FALLBACK.label for it in sessions])
+        accounts = {n: _account(it) for n, it in enumerate(sessions) if it.draft}
+        log.add(choices, offers.prior, offers.prior, np.ones(len(who)), each, by, accounts)
+        return log.tables(city.town.city.timetable)
+
+
+def _account(session: Session) -> Account:
+    stages = [Stage(name, "model", session.stages[name]) for name in STAGES if name in session.stages]
+    return Account(session.stages["decision"], "model", stages, [], [], session.known)
+
+
+def _in_words(city: Snapshot, day: Agenda) -> str:
+    stays = (
+        f"{hhmm(day.start_s[row])} {Activity(day.activity[row]).label} "
+        f"at {city.places.label[int(day.place[row])]}"
+        + (f" by {Mode(day.mode[row]).label}" if day.mode[row] >= 0 else "")
+        for row in np.flatnonzero(day.activity != Activity.HOME)
+    )
+    return "; ".join(stays) or "a day at home"

@@ -1,6 +1,6 @@
-"""Keep decisions as arrays, and make a table of them."""
+"""The record of what was decided, and of what had to be repaired."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -8,9 +8,10 @@ import polars as pl
 
 from wayfolk.city.transit.timetable import Timetable
 from wayfolk.core.arrays import Batch, Floats, Ints, Keys, group_offsets
-from wayfolk.core.vocabulary import DecidedBy
-from wayfolk.minds.briefs import Account
 from wayfolk.planning.choices import ChoiceSet, Decision, LinesTaken, Offers
+from wayfolk.planning.habits import Lessons
+from wayfolk.planning.schedules import Repairs
+from wayfolk.planning.written import PlanEntry
 from wayfolk.runs.compressed import Compressed
 
 _ACCOUNT_SCHEMA = pl.Schema(
@@ -27,12 +28,45 @@ _ACCOUNT_SCHEMA = pl.Schema(
 
 
 @dataclass(frozen=True)
+class Stage:
+    stage: str
+    by: str
+    """Who produced it: "code" or "model"."""
+    text: str
+
+
+@dataclass(frozen=True)
+class Account:
+    reason: str
+    reason_by: str
+    stages: list[Stage]
+    recalled: list[str]
+    verdicts: list[str]
+    known: list[str]
+
+
+@dataclass(frozen=True)
+class Record:
+    """Steps only add to it. It holds only tables and arrays, so a part can come from another machine."""
+
+    decisions: list[Compressed] = field(default_factory=list)
+    lessons: list[Lessons] = field(default_factory=list)
+    repairs: list[Repairs] = field(default_factory=list)
+    tool_calls: list[tuple[int, int, str, str, str]] = field(default_factory=list)
+    written: list[tuple[int, list[PlanEntry]]] = field(default_factory=list)
+    """The plan of each person who handed one in, before any repair."""
+
+    def add(self, other: "Record") -> None:
+        for name, entries in vars(other).items():
+            getattr(self, name).extend(entries)
+
+
+@dataclass(frozen=True)
 class _Made(Batch):
     person: Ints
     kind: Ints
     taken: Ints
     """Counts within the choice's own offers."""
-    by: Ints
     logsum: Floats
     trips: Keys
 
@@ -40,7 +74,7 @@ class _Made(Batch):
 class DecisionLog:
     def __init__(self) -> None:
         self._count = 0
-        self._parts: list[tuple[_Made, pl.Series, Offers, pl.Series, Floats, Floats]] = []
+        self._parts: list[tuple[_Made, pl.Series, pl.Series, Offers, pl.Series, Floats, Floats]] = []
         self._accounts: list[dict[str, Any]] = []
         self._lines = [LinesTaken(np.zeros(0, dtype=np.int64), np.zeros(0, dtype=np.uint64))]
 
@@ -51,16 +85,15 @@ class DecisionLog:
         shift: Floats,
         chance: Floats,
         taken: Ints,
-        by: Ints,
+        by: pl.Series,
         accounts: dict[int, Account],
     ) -> None:
+        """A choice whose `by` is null is left out of the table."""
         first = group_offsets(choices.offers.choice, len(choices))[:-1]
-        trips = choices.key if choices.situation is None else choices.situation.sum(axis=1)
-        made = _Made(
-            choices.person, np.full(len(choices), choices.kind.value), taken - first, by, logsum, trips
-        )
+        trips = choices.key if choices.trips is None else choices.trips.sum(axis=1)
+        made = _Made(choices.person, np.full(len(choices), choices.kind.value), taken - first, logsum, trips)
         offers = replace(choices.offers, choice=choices.offers.choice + self._count)
-        self._parts.append((made, choices.about, offers, choices.labels, shift, chance))
+        self._parts.append((made, choices.about, by, offers, choices.labels, shift, chance))
         self._accounts += [
             {"choice": self._count + n, **vars(account), "stages": list(map(vars, account.stages))}
             for n, account in accounts.items()
@@ -73,7 +106,7 @@ class DecisionLog:
         """Return one table of the decisions in the order they were made, or none if there were none."""
         if not self._parts:
             return []
-        batches, about, offered, labels, shift, chance = zip(*self._parts, strict=True)
+        batches, about, by, offered, labels, shift, chance = zip(*self._parts, strict=True)
         made, offers = _Made.concat(batches), Offers.concat(offered)
         accounts = pl.DataFrame(self._accounts, schema=_ACCOUNT_SCHEMA)
 
@@ -101,7 +134,7 @@ class DecisionLog:
             pl.Series("chosen_index", made.taken),
             *measures,
             "lines",
-            DecidedBy.spell(made.by).alias("decided_by"),
+            pl.concat(by).alias("decided_by"),
             pl.Series("logsum", made.logsum, dtype=pl.Float32),
             pl.Series("decision_key", made.trips.view(np.int64)),
             "reason",
@@ -111,9 +144,7 @@ class DecisionLog:
             "verdicts",
             pl.col("known").fill_null([]),
         )
-        # An agent's usual day is drawn only to have something to fall back on.
-        is_unused = (made.by == DecidedBy.AGENT) & (made.kind != Decision.PLAN)
-        return [Compressed.of(table.filter(~is_unused))]
+        return [Compressed.of(table.drop_nulls("decided_by"))]
 
 
 def _named(lines: LinesTaken, timetable: Timetable) -> pl.DataFrame:

@@ -14,11 +14,13 @@ import numpy as np
 
 from wayfolk.core.arrays import Floats
 from wayfolk.core.errors import ModelError
+from wayfolk.core.modes import Mode
+from wayfolk.core.problems import Problems
 from wayfolk.core.progress import Progress
-from wayfolk.minds.facts import LIKING_FACTS, TRAIT_FACTS, UNWELL, Sphere
 from wayfolk.minds.prompting import Prompter
+from wayfolk.people.facts import LIKING_FACTS, TRAIT_FACTS, UNWELL, Facts, Sphere
 from wayfolk.people.sources.roster import Trait
-from wayfolk.planning.choices import Topic
+from wayfolk.planning.choices import TOPICS, Offers
 
 IRRELEVANT_FACTS = (
     "Sam's favourite colour is green.",
@@ -36,31 +38,26 @@ _FEWEST_IRRELEVANT = 3
 
 PHRASES = {
     Sphere.DAY: {
-        Topic.HOME: "staying at home",
-        Topic.WORK: "going to work",
-        Topic.SCHOOL: "going to school",
-        Topic.SHOPPING: "going to the supermarket",
-        Topic.OUTING: "going out for fun",
-        Topic.ERRANDS: "running errands",
-        Topic.FAR: "going far from home",
+        "home": "staying at home",
+        "work": "going to work",
+        "school": "going to school",
+        "shopping": "going to the supermarket",
+        "outing": "going out for fun",
+        "errands": "running errands",
+        "far": "going far from home",
     },
-    Sphere.TRAVEL: {
-        Topic.WALK: "walking",
-        Topic.BICYCLE: "cycling",
-        Topic.CAR: "driving",
-        Topic.CAR_PASSENGER: "getting a lift",
-        Topic.TRANSIT: "taking the bus",
-    },
+    Sphere.TRAVEL: {mode.label: mode.row.phrase for mode in Mode},
 }
+"""By topic."""
 _TEMPLATES = {Sphere.DAY: "rate_day", Sphere.TRAVEL: "rate_travel"}
 # Facts whose direction nobody doubts: each favours its topic.
 _ANCHORS = {
     Sphere.DAY: {
-        UNWELL: Topic.HOME,
-        TRAIT_FACTS[Trait.EXTRAVERSION][0]: Topic.HOME,
-        TRAIT_FACTS[Trait.EXTRAVERSION][1]: Topic.OUTING,
+        UNWELL: "home",
+        TRAIT_FACTS[Trait.EXTRAVERSION][0]: "home",
+        TRAIT_FACTS[Trait.EXTRAVERSION][1]: "outing",
     },
-    Sphere.TRAVEL: {text: Topic[mode.name] for mode, text in LIKING_FACTS.items()},
+    Sphere.TRAVEL: {text: mode.label for mode, text in LIKING_FACTS.items()},
 }
 
 
@@ -91,7 +88,8 @@ class Rater:
     def __init__(self, prompter: Prompter, sphere: Sphere) -> None:
         self._prompter, self.sphere = prompter, sphere
         self.topics = list(PHRASES[sphere])
-        self._known: dict[tuple[str, Topic], float] = {}
+        self.columns = [TOPICS.index(topic) for topic in self.topics]
+        self._known: dict[tuple[str, str], float] = {}
 
     def prepare(self, facts: list[str], progress: Progress) -> None:
         """Rate facts ahead of need. One sphere at a time keeps the start of the prompt the same."""
@@ -99,7 +97,7 @@ class Rater:
         task = f"Rating facts about {'the day' if self.sphere == Sphere.DAY else 'travel'}"
         questions, done = list(itertools.product(every, self.topics)), itertools.count(1)
 
-        def rate(question: tuple[str, Topic]) -> None:
+        def rate(question: tuple[str, str]) -> None:
             self._rating(*question)
             progress(task, next(done), len(questions))
 
@@ -109,7 +107,7 @@ class Rater:
         """Return the model's log-odds in favour of each topic, with NaN where it gave no answer."""
         return np.array([self._rating(facts, topic) for topic in self.topics])
 
-    def _rating(self, facts: str, topic: Topic) -> float:
+    def _rating(self, facts: str, topic: str) -> float:
         if (facts, topic) not in self._known:
             option = PHRASES[self.sphere][topic]
             self._known[facts, topic] = self._prompter.rate(
@@ -143,16 +141,65 @@ class Rater:
         return _centred(self.ratings(facts) - self.scale.baseline)
 
     def shifts(self, facts: str) -> Floats:
-        """Return a shift for every `Topic`, in units of an anchor fact. Those of other spheres are 0.
+        """Return a shift for each of `TOPICS`, in units of an anchor fact. Those of other spheres are 0.
 
         If any rating went unanswered, all of this sphere's are NaN.
         """
-        stick = self.scale
-        moved = self.leanings(facts) * (np.abs(self.ratings(facts) - stick.baseline).max() > stick.stray)
-        shrunk = np.sign(moved) * np.maximum(np.abs(moved) - stick.dead_zone, 0)
-        shifts = np.zeros(len(Topic))
-        shifts[self.topics] = shrunk / stick.unit
+        scale = self.scale
+        moved = self.leanings(facts) * (np.abs(self.ratings(facts) - scale.baseline).max() > scale.stray)
+        shrunk = np.sign(moved) * np.maximum(np.abs(moved) - scale.dead_zone, 0)
+        shifts = np.zeros(len(TOPICS))
+        shifts[self.columns] = shrunk / scale.unit
         return shifts.clip(-MOST_SHIFT, MOST_SHIFT)
+
+
+class FactRatings:
+    """Every fact of a study, rated once."""
+
+    def __init__(self, prompter: Prompter, facts: Facts, *, gain: float, progress: Progress) -> None:
+        self._statements, self._gain, self._model_name = facts.statements, gain, prompter.asker.name
+        self.raters = [Rater(prompter, sphere) for sphere in Sphere]
+        table = np.zeros((len(facts.statements), len(TOPICS)))
+        for rater in self.raters:
+            rater.prepare(list(self._rated_by(rater).values()), progress)
+            for row, text in self._rated_by(rater).items():
+                table[row] += rater.shifts(text)
+        self.is_unrated, self.table = np.isnan(table), np.nan_to_num(table)
+        """By statement and topic."""
+        # Taking off the population's mean shift on an ordinary day leaves the survey's level alone.
+        self._ordinary = np.array([said.usual_share for said in facts.statements]) @ self.table
+
+    def tamed(self, by_topic: Floats | float, offers: Offers, by_offer: Floats | float = 0.0) -> Floats:
+        """Return each offer's shift of utility, given its person's shifts by topic and any of its own."""
+        total = ((by_topic - self._ordinary) * offers.by_topic).sum(axis=1) + by_offer
+        return self._gain * total.clip(-MOST_SHIFT, MOST_SHIFT)
+
+    def warn(self, problems: Problems) -> None:
+        for rater in self.raters:
+            if not rater.scale.hears_anchors:
+                subject = "what people do" if rater.sphere == Sphere.DAY else "how people travel"
+                problems.add(
+                    self._model_name,
+                    f"cannot tell obvious facts from irrelevant ones about {subject}; try a larger model",
+                )
+
+    def rows(self) -> list[tuple[str, str, str, float, float, float]]:
+        """List fact, topic, phrase, rating, rating under irrelevant facts, and shift."""
+        return [
+            (text, topic, PHRASES[rater.sphere][topic], rating, baseline, self._gain * shift + 0.0)
+            for rater in self.raters
+            for row, text in self._rated_by(rater).items()
+            for topic, rating, baseline, shift in zip(
+                rater.topics,
+                rater.ratings(text),
+                rater.scale.baseline,
+                self.table[row, rater.columns],
+                strict=True,
+            )
+        ]
+
+    def _rated_by(self, rater: Rater) -> dict[int, str]:
+        return {row: said.text for row, said in enumerate(self._statements) if rater.sphere in said.sphere}
 
 
 VERDICT_FACTS = {

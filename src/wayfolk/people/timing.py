@@ -15,10 +15,10 @@ from wayfolk.core.arrays import Floats, Ints, Keys, is_first, is_last, sum_withi
 from wayfolk.core.clock import DAY_START_S, MINUTE_S
 from wayfolk.core.vocabulary import Activity
 from wayfolk.people import classes
+from wayfolk.people.chains import ChainLibrary
 from wayfolk.people.classes import RARE, Chains
 from wayfolk.people.distributions import Quantiles
 from wayfolk.people.profile import DayProfile, Odds
-from wayfolk.people.rare_chains import RareChains
 
 NOMINAL_TRIP_S = 15 * MINUTE_S
 """Stands in for a trip whose place and mode are not yet known."""
@@ -56,7 +56,7 @@ def rake_odds(chains: Chains, stays: pl.DataFrame, profile: DayProfile) -> dict[
     # Rare chains are replaced by generated ones, as they will be in a run.
     day = np.tile(np.arange(chains.day[-1] + 1), max(_RAKED_DAYS // (chains.day[-1] + 1), 1))
     days = stays.unique("day", maintain_order=True)[day]
-    generated = RareChains(profile).draw(
+    generated = ChainLibrary(profile).draw_rare(
         chains.duty[day], chains.extras[day], chains.stops[day], keyed.key("raking", np.arange(len(day)))
     )
     chains = Chains.read(generated.zip_with(days["chain"] == RARE, days["chain"]))

@@ -13,7 +13,7 @@ from wayfolk.people.classes import Chains
 
 @dataclass(frozen=True)
 class Agenda(Batch):
-    """Each person's activities in order, from home to home. The trip to a stop shares its row."""
+    """Each person's activities in order, from home to home. The trip to an activity shares its row."""
 
     person: Ints
     activity: Ints
@@ -50,7 +50,7 @@ class Agenda(Batch):
         return every[np.argsort(every.person, kind="stable")]
 
     def without(self, dropped: Bools) -> Self:
-        """Leave stops out. Two stays that become neighbours at one place for one purpose become one."""
+        """Leave activities out. Two stays that become neighbours at one place for one purpose become one."""
         rest = self[~dropped]
         is_new = is_first(rest.person) | is_first(rest.activity) | is_first(rest.place) | (rest.place < 0)
         duration_s = sum_within(np.cumsum(is_new) - 1, rest.duration_s, int(is_new.sum()))

@@ -1,4 +1,4 @@
-"""The choice model: the city offers options, and the highest utility = prior + shift + noise is taken."""
+"""A batch of choices, and the options that the city offers in each."""
 
 import datetime as dt
 from collections.abc import Callable
@@ -9,20 +9,9 @@ import numpy as np
 import polars as pl
 
 from wayfolk.core import keyed
-from wayfolk.core.arrays import (
-    Batch,
-    Floats,
-    Ints,
-    Keys,
-    best_within,
-    first_few,
-    first_of_each,
-    least_within,
-    sum_within,
-)
+from wayfolk.core.arrays import Batch, Bools, Floats, Ints, Keys, first_few, first_of_each
 from wayfolk.core.modes import Mode
-from wayfolk.core.settings.sections import Noise
-from wayfolk.core.vocabulary import DecidedBy, Term
+from wayfolk.core.vocabulary import Term
 
 
 class Decision(Term):
@@ -36,7 +25,7 @@ class Decision(Term):
 
 
 class Topic(Term):
-    """The kinds of option that a mind has opinions on. An option is any number of them."""
+    """The kinds of thing to do, or place to go."""
 
     HOME = 0
     WORK = 1
@@ -45,15 +34,12 @@ class Topic(Term):
     OUTING = 4
     ERRANDS = 5
     FAR = 6
-    WALK = 7
-    BICYCLE = 8
-    CAR = 9
-    CAR_PASSENGER = 10
-    TRANSIT = 11
 
 
+TOPICS = [*Topic.labels(), *Mode.labels()]
+"""The kinds of option that a mind has opinions on. An option is any number of them."""
+MODE_TOPICS = 1 << (len(Topic) + np.arange(len(Mode)))
 SUBJECTS = 4
-MODE_TOPICS = np.array([Topic[mode.name].bit for mode in Mode])
 
 
 @dataclass(frozen=True)
@@ -65,7 +51,7 @@ class Offers(Batch):
     """What the option is. Noise is keyed by this and never by position."""
     prior: Floats
     topics: Ints
-    """A bit mask of `Topic`."""
+    """A bit mask over `TOPICS`."""
     subjects: Keys
     """The identities of its lines or its place, in `SUBJECTS` columns padded with 0."""
     minutes: Floats
@@ -86,6 +72,11 @@ class Offers(Batch):
         unknown = dict.fromkeys(("minutes", "price", "distance_m"), np.full(len(choice), np.nan))
         subjects = np.zeros((len(choice), SUBJECTS), dtype=np.uint64) if subjects is None else subjects
         return cls(choice, identity, prior, topics, subjects, **unknown | measures)
+
+    @property
+    def by_topic(self) -> Ints:
+        """A column of 0 or 1 for each of `TOPICS`."""
+        return self.topics[:, None] >> np.arange(len(TOPICS)) & 1
 
 
 @dataclass(frozen=True)
@@ -112,7 +103,7 @@ class ChoiceSet:
     offers: Offers
     labels: pl.Series
     """One for each offer."""
-    situation: Keys | None = None
+    trips: Keys | None = None
     """A row for each choice, with a key for each trip that it settles, padded with 0. Habits need it."""
     time_s: Ints | None = None
     position: Floats | None = None
@@ -123,10 +114,27 @@ class ChoiceSet:
     def __len__(self) -> int:
         return len(self.person)
 
+    def only(self, asked: Bools) -> Self:
+        """Return some of the choices, numbered afresh and without their `lines`."""
+        if asked.all():
+            return self
+        rows, offered = np.flatnonzero(asked), np.flatnonzero(asked[self.offers.choice])
+        offers = replace(self.offers[offered], choice=np.searchsorted(rows, self.offers.choice[offered]))
+        names = ("person", "key", "about", "trips", "time_s", "position")
+        own = {name: column[rows] for name in names if (column := getattr(self, name)) is not None}
+        return replace(self, **own, offers=offers, labels=self.labels.gather(offered), lines=None)
+
     def distinct(self) -> tuple[Self, Ints]:
         """Drop repeats of an option, which would otherwise count twice. Also return the offers kept."""
-        kept = first_of_each(self.offers.choice, self.offers.identity)
+        if len(kept := first_of_each(self.offers.choice, self.offers.identity)) == len(self.offers):
+            return self, kept
         return replace(self, offers=self.offers[kept], labels=self.labels.gather(kept)), kept
+
+    def by_trip(self) -> tuple[Ints, Keys]:
+        """Return each offer once for each trip that it settles, with a key for that trip by that option."""
+        assert self.trips is not None
+        offer, nth = np.nonzero(trips := self.trips[self.offers.choice])
+        return offer, keyed.key(trips[offer, nth], self.kind.value, self.offers.identity[offer])
 
 
 class Decided(NamedTuple):
@@ -136,33 +144,3 @@ class Decided(NamedTuple):
 
 Decide = Callable[[ChoiceSet], Decided]
 """Planning is handed one of these, and so knows nothing about minds."""
-
-
-def choose(choices: ChoiceSet, shift: Floats, noise: Noise) -> Ints:
-    """Return the offer taken in each choice. Gumbel noise makes this a multinomial logit."""
-    offers = choices.offers
-    tastes = keyed.key(choices.key[offers.choice], choices.kind.label, offers.identity)
-    today = keyed.persist(tastes, choices.date.toordinal(), redraw=getattr(noise, choices.kind.label))
-    return best_within(offers.choice, offers.prior + shift + keyed.gumbel(today))
-
-
-def probabilities(choice: Ints, utility: Floats) -> Floats:
-    """Return the logit probability of each offer within its choice."""
-    return np.exp(utility - logsums(choice, utility)[choice])
-
-
-def logsums(choice: Ints, utility: Floats) -> Floats:
-    """Return what each choice is worth before its noise is known."""
-    count = int(choice.max(initial=-1)) + 1
-    best = -least_within(choice, -utility, count)
-    return best + np.log(sum_within(choice, np.exp(utility - best[choice]), count))
-
-
-def by_prior(noise: Noise) -> Decide:
-    """Return a way to decide that asks no mind and keeps no record."""
-
-    def decide(choices: ChoiceSet) -> Decided:
-        offer = choose(choices, np.zeros(len(choices.offers)), noise)
-        return Decided(offer, np.full(len(offer), DecidedBy.RULES.value))
-
-    return decide

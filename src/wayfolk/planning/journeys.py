@@ -1,4 +1,4 @@
-"""Ask the router about trips between places, and put a utility on each answer."""
+"""Ask the router about trips between places, and put a price and a utility on each answer."""
 
 import datetime as dt
 from dataclasses import dataclass
@@ -11,21 +11,20 @@ from wayfolk.city.city import City
 from wayfolk.city.land_use.hours import OpenHours
 from wayfolk.city.land_use.places import Places
 from wayfolk.city.transit.timetable import Timetable
-from wayfolk.core.arrays import Bools, Floats, Ints, best_within, least_within
-from wayfolk.core.clock import HOUR_S, MINUTE_S
-from wayfolk.core.geo import crow_m
+from wayfolk.core.arrays import Bools, Floats, Ints, best_within, least_within, sum_within
+from wayfolk.core.clock import MINUTE_S
+from wayfolk.core.geo import crow_m, to_xyz
 from wayfolk.core.modes import Mode
+from wayfolk.core.settings.changes import Fare, ParkingPrice, Toll
 from wayfolk.core.settings.sections import Prior
 from wayfolk.core.vocabulary import Activity
+from wayfolk.planning import utility
 from wayfolk.planning.agenda import Agenda
 from wayfolk.planning.choices import LinesTaken
-from wayfolk.planning.prices import prices_of
 from wayfolk.routing.itineraries import Itineraries, Queries
 from wayfolk.routing.outside import RegionRouter
 
-_LONGEST_S = {Mode.WALK: 1.5 * HOUR_S, Mode.BICYCLE: 1.5 * HOUR_S, Mode.TRANSIT: 2.5 * HOUR_S}
-_LONGEST_BY_MODE_S = np.array([_LONGEST_S.get(mode, np.inf) for mode in Mode])
-_FULLY_FELT_WAIT_S = 10 * MINUTE_S  # People spend the rest of a long first wait elsewhere than at the stop.
+_LONGEST_S = Mode.column("longest_minutes") * MINUTE_S
 _PATIENCE_S = 15 * MINUTE_S
 _STROLL_M = 600.0
 
@@ -78,82 +77,90 @@ class Journeys:
             group[rides.option], self.timetable.route_identity[self.timetable.route_of(rides.trip)]
         )
 
-    def ask(
-        self,
-        origin: Ints,
-        destination: Ints,
-        mode: Ints,
-        time_s: Ints,
-        *,
-        arrive_by: Bools | bool = False,
-        alternatives: bool = False,
-    ) -> tuple[Itineraries, Queries]:
-        queries, outside = self.queries(origin, destination, mode, time_s, arrive_by), self.places.outside
-        return self.router.route(
-            self.date, queries, outside[origin], outside[destination], alternatives=alternatives
-        ), queries
-
-    def best(self, stops: Agenda, rows: Ints, time_s: Ints, *, arrive_by: Bools | bool = False) -> Rated:
-        """Return the best itinerary to each of these stops that has a bearable one, by the stop's mode."""
-        rated, best = self.weigh(stops, rows, time_s, arrive_by=arrive_by)
+    def best(self, agenda: Agenda, rows: Ints, time_s: Ints, *, arrive_by: Bools | bool = False) -> Rated:
+        """Return the best itinerary by its mode to each of these activities that has a bearable one."""
+        rated, best = self.options(agenda, rows, time_s, arrive_by=arrive_by)
         return rated[best]
 
-    def weigh(
-        self, stops: Agenda, rows: Ints, time_s: Ints, *, arrive_by: Bools | bool = False
+    def options(
+        self, agenda: Agenda, rows: Ints, time_s: Ints, *, arrive_by: Bools | bool = False
     ) -> tuple[Rated, Ints]:
-        """Return every bearable itinerary to these stops, and the rows of the best.
+        """Return every bearable itinerary to these activities, and the rows of the best.
 
         On a tour by transit, people ride unless walking gets them there much sooner.
         """
-        mode = np.where(self._is_strolled(stops)[rows], Mode.WALK, stops.mode[rows])
+        mode = np.where(self._is_strolled(agenda)[rows], Mode.WALK, agenda.mode[rows])
         queries, outside = (
-            self.queries(stops.place[rows - 1], stops.place[rows], mode, time_s, arrive_by),
-            self.places.outside[stops.place],
+            self.queries(agenda.place[rows - 1], agenda.place[rows], mode, time_s, arrive_by),
+            self.places.outside[agenda.place],
         )
         # No street is shorter than the straight line, so what is too far by that need not be asked.
-        apart_m = crow_m(self.places.xyz[stops.place[rows - 1]], self.places.xyz[stops.place[rows]])
-        asked = np.flatnonzero(apart_m <= _LONGEST_BY_MODE_S[mode] * self.router.top_speed[mode])
+        apart_m = crow_m(self.places.xyz[agenda.place[rows - 1]], self.places.xyz[agenda.place[rows]])
+        asked = np.flatnonzero(apart_m <= _LONGEST_S[mode] * self.router.top_speed[mode])
         found = self.router.route(
             self.date, queries[asked], outside[rows[asked] - 1], outside[rows[asked]]
         ).answering(asked)
-        rated = self.rate(found, found.seconds_from_asked(queries), queries, stops.activity[rows])
-        rated = rated[rated.seconds <= _LONGEST_BY_MODE_S[rated.itineraries.options.mode]]
+        rated = self.rate(found, found.seconds_from_asked(queries), queries, agenda.activity[rows])
+        rated = rated[rated.seconds <= _LONGEST_S[rated.itineraries.options.mode]]
         is_as_asked = (rated.itineraries.options.mode == mode[rated.query]) & (
             rated.seconds <= _PATIENCE_S + least_within(rated.query, rated.seconds, len(rows))[rated.query]
         )
         return rated, best_within(rated.query, rated.utility + 100 * is_as_asked)
 
     def rate(self, itineraries: Itineraries, seconds: Ints, queries: Queries, activity: Ints) -> Rated:
-        """Weigh each kind of time and the money, as minutes of riding.
-
-        `seconds` includes any wait before setting off, and `activity` is each query's purpose.
-        """
-        prior, by, query = self.prior, itineraries.seconds_by, itineraries.options.query
-        riding_s = by(Mode.TRANSIT) + by(Mode.CAR) + by(Mode.CAR_PASSENGER)
-        waiting_s = seconds - riding_s - by(Mode.WALK) - by(Mode.BICYCLE)
-        idle_s = np.maximum(seconds - (itineraries.arrive_s - itineraries.depart_s) - _FULLY_FELT_WAIT_S, 0)
-        felt_s = riding_s + idle_s + prior.wait_weight * (waiting_s - idle_s)
-        felt_s += prior.walk_weight * by(Mode.WALK) + prior.cycle_weight * by(Mode.BICYCLE)
-
-        price = prices_of(itineraries, queries, activity[query] != Activity.HOME, self.date, self.city, prior)
-        minutes = felt_s / MINUTE_S + prior.change_minutes * np.maximum(itineraries.rides - 1, 0)
+        """`seconds` includes any wait before setting off, and `activity` is each query's purpose."""
+        parks = activity[itineraries.options.query] != Activity.HOME
+        price = _prices(itineraries, queries, parks, self.date, self.city, self.prior)
         return Rated(
-            itineraries,
-            seconds,
-            price,
-            prior.utility_per_minute * (minutes + 60 * price / prior.value_of_time),
+            itineraries, seconds, price, utility.of_itineraries(itineraries, seconds, price, self.prior)
         )
 
-    def _is_strolled(self, stops: Agenda) -> Bools:
+    def _is_strolled(self, agenda: Agenda) -> Bools:
         """A short way out from work and straight back is walked, and any vehicle stays where it is."""
-        before, after = np.roll(stops.place, 1), np.roll(stops.place, -1)
+        before, after = np.roll(agenda.place, 1), np.roll(agenda.place, -1)
         goes_out = (
-            (np.roll(stops.activity, 1) == Activity.WORK)
+            (np.roll(agenda.activity, 1) == Activity.WORK)
             & (before == after)
-            & (stops.activity != Activity.HOME)
+            & (agenda.activity != Activity.HOME)
         )
         rows = np.flatnonzero(goes_out)
         goes_out[rows] = (
-            crow_m(self.places.xyz[before[rows]], self.places.xyz[stops.place[rows]]) <= _STROLL_M
+            crow_m(self.places.xyz[before[rows]], self.places.xyz[agenda.place[rows]]) <= _STROLL_M
         )
         return goes_out | np.roll(goes_out, 1)
+
+
+def _prices(
+    itineraries: Itineraries, queries: Queries, parks: Bools, date: dt.date, city: City, prior: Prior
+) -> Floats:
+    """`parks` marks the itineraries that end away from home. In a car, only the driver pays."""
+    count, mode, scenario = len(itineraries), itineraries.options.mode, city.scenario
+    fare, parking, toll = (
+        np.full(count, prior.fare),
+        np.full(count, prior.parking_price),
+        itineraries.options.toll,
+    )
+    for fares in scenario.on(date, Fare):
+        applies = fares.is_during(itineraries.depart_s)
+        if fares.change.line:
+            rides = itineraries.legs[itineraries.legs.mode == Mode.TRANSIT]
+            applies &= (
+                sum_within(rides.option, np.isin(city.timetable.route_of(rides.trip), fares.rows), count) > 0
+            )
+        fare = _changed(fare, applies, fares.change)
+    if scenario.targets:
+        asked = queries[itineraries.options.query]
+        origin, goal = to_xyz(asked.from_lon, asked.from_lat), to_xyz(asked.to_lon, asked.to_lat)
+    for area in scenario.on(date, ParkingPrice):
+        parking = _changed(parking, area.covers(goal) & area.is_during(itineraries.arrive_s), area.change)
+    for cordon in scenario.on(date, Toll):
+        if cordon.position:
+            enters = cordon.covers(goal) & ~cordon.covers(origin) & cordon.is_during(itineraries.arrive_s)
+            toll = toll + cordon.change.price * enters
+    rates = zip(Mode, Mode.column("price_per_km", prior), strict=True)
+    fuel = sum(rate * itineraries.metres_by(its) / 1000 for its, rate in rates if rate)
+    return fare * (mode == Mode.TRANSIT) + (parking * parks + toll) * (mode == Mode.CAR) + fuel
+
+
+def _changed(price: Floats, applies: Bools, change: Fare | ParkingPrice) -> Floats:
+    return np.where(applies, price * (change.factor or 0) if change.price is None else change.price, price)

@@ -5,7 +5,7 @@ import numpy as np
 from wayfolk.city.land_use.hours import OpenHours
 from wayfolk.core.arrays import Bools, Ints, is_last
 from wayfolk.core.clock import DAY_END_S, HOUR_S, MINUTE_S
-from wayfolk.core.modes import Mode
+from wayfolk.core.modes import VEHICLE_MODES
 from wayfolk.core.vocabulary import DUTIES, Activity
 from wayfolk.planning.days import Days
 
@@ -33,8 +33,8 @@ class Replanner:
             self._closes_s = np.where(is_same, self._closes_s, closes_s * is_worth_it)
         is_fixed = planned.on_clock | np.isin(planned.activity, (Activity.HOME, *DUTIES))
         self._can_move = ~is_fixed & ~np.roll(planned.on_clock, -1)
-        keeps_vehicle = np.isin(planned.mode, (Mode.CAR, Mode.BICYCLE)) | np.isin(
-            np.roll(planned.mode, -1), (Mode.CAR, Mode.BICYCLE)
+        keeps_vehicle = np.isin(planned.mode, VEHICLE_MODES) | np.isin(
+            np.roll(planned.mode, -1), VEHICLE_MODES
         )
         self._can_go = (
             ~is_fixed
@@ -54,9 +54,9 @@ class Replanner:
         return start_s, np.maximum(end_s, start_s), is_closed
 
     def next_row(self, at: Ints, leave_s: Ints) -> tuple[Ints, Bools]:
-        """Return the stop that each goes to next, and whether it is where they are, so that they stay on.
+        """Return the activity that each goes to next, and whether it is where they are, so that they stay on.
 
-        A stop is dropped if it will be closed, or if there is no time for it before one that cannot wait.
+        One is dropped if it will be closed, or if there is no time for it before one that cannot wait.
         """
         planned, row = self._planned, at + 1
         after = np.minimum(row + 1, len(planned) - 1)

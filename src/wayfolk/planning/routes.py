@@ -8,48 +8,52 @@ import numpy as np
 import polars as pl
 
 from wayfolk.core import keyed
-from wayfolk.core.arrays import Bools, Ints, best_within, is_first, offsets_of, spread
+from wayfolk.core.arrays import Bools, Ints, best_within, is_first, matches, offsets_of
 from wayfolk.core.clock import MINUTE_S
 from wayfolk.core.modes import Mode
 from wayfolk.core.settings.changes import CloseRoad
 from wayfolk.core.vocabulary import Activity
-from wayfolk.people.population import People
-from wayfolk.planning.choices import MODE_TOPICS, ChoiceSet, Decide, Decision, Offers, Topic
+from wayfolk.planning import utility
+from wayfolk.planning.choices import MODE_TOPICS, ChoiceSet, Decide, Decision, Offers
 from wayfolk.planning.days import Days, Plans
 from wayfolk.planning.journeys import Journeys
+from wayfolk.planning.situation import Situation
 from wayfolk.routing.itineraries import Itineraries, Queries
 from wayfolk.routing.wording import route_names
 
 _MOST_SLACK_S = 15 * MINUTE_S
+_ON_WHEELS = [mode for mode in Mode if mode.network in (Mode.BICYCLE, Mode.CAR)]
 _LONG_WALK_S = 12 * MINUTE_S
 _LONGEST_WAY_ON_S = 150 * MINUTE_S
 
 
 @dataclass(frozen=True)
 class Routes:
-    """The itineraries that there are to choose from. Each one's query is the row of its trip in the days."""
+    """Planned days, and the itineraries to choose from. Each one's query is the row of its trip in `days`."""
 
+    days: Days
     options: Itineraries
     names: pl.Series
 
     @classmethod
-    def concat(cls, parts: Sequence[Self], rows: Sequence[int]) -> Self:
-        """Join the routes of days that lie end to end, and have so many rows each."""
-        starts = offsets_of(np.array(rows))
+    def concat(cls, parts: Sequence[Self]) -> Self:
+        starts = offsets_of(np.array([len(part.days) for part in parts]))
         moved = [
             part.options.as_answers_to(part.options.options.query + start)
             for part, start in zip(parts, starts, strict=False)
         ]
-        return cls(Itineraries.concat(moved), pl.concat([part.names for part in parts], rechunk=True))
+        names = pl.concat([part.names for part in parts], rechunk=True)
+        return cls(Days.concat([part.days for part in parts]), Itineraries.concat(moved), names)
 
 
-def routes_for(plans: Plans, journeys: Journeys) -> Routes:
+def routes_for(situation: Situation, plans: Plans) -> Routes:
     """Return the morning's itinerary for each trip, and any other that still fits the rest of the day."""
-    days, rows = plans.days, np.flatnonzero(plans.days.mode == Mode.TRANSIT)
+    journeys, days, rows = situation.journeys, plans.days, np.flatnonzero(plans.days.mode == Mode.TRANSIT)
     ready_s = (days.depart_s - _leeway_s(days))[rows]
-    others = journeys.ask(
-        days.place[rows - 1], days.place[rows], days.mode[rows], ready_s, alternatives=True
-    )[0].answering(rows)
+    ends, outside = (days.place[rows - 1], days.place[rows]), journeys.places.outside
+    queries = journeys.queries(*ends, days.mode[rows], ready_s)
+    others = journeys.router.route(journeys.date, queries, *(outside[it] for it in ends), alternatives=True)
+    others = others.answering(rows)
     row = others.options.query
     earliest_s = journeys.hours.next_spell(days.place, days.activity, days.end_s)[0]
     slack_s = np.minimum((days.end_s - days.start_s) // 2, _MOST_SLACK_S)
@@ -57,25 +61,28 @@ def routes_for(plans: Plans, journeys: Journeys) -> Routes:
     fits = (earliest_s[row] <= others.arrive_s) & (others.arrive_s <= latest_s[row])
     options = Itineraries.concat([plans.itineraries, others[fits & (others.options.mode == Mode.TRANSIT)]])
     options = options[np.argsort(options.options.query, kind="stable")]
-    return Routes(options, route_names(options, journeys.timetable))
+    return Routes(days, options, route_names(options, journeys.timetable))
 
 
 def _leeway_s(days: Days) -> Ints:
     return _MOST_SLACK_S * ((days.mode == Mode.TRANSIT) & (np.roll(days.activity, 1) == Activity.HOME))
 
 
-class RoutePicker:
-    def __init__(
-        self, days: Days, routes: Routes, people: People, journeys: Journeys, really: Journeys | None = None
-    ) -> None:
-        """`really` is the city as it is, on a day when that is not as people believe."""
-        self._days, self._people, self._journeys, self._really = days, people, journeys, really or journeys
+class RouteChooser:
+    def __init__(self, situation: Situation, routes: Routes) -> None:
+        days, journeys, really = routes.days, situation.journeys, situation.really
+        self._days, self._people, self._journeys, self._really = (
+            days,
+            situation.people,
+            journeys,
+            really or journeys,
+        )
         self._options, self._names, self._depart_s = routes.options, routes.names, routes.options.depart_s
         self.leeway_s = _leeway_s(days)
         """How much earlier each trip may start, for the sake of another route."""
         # A closed road is found out on the way, and a closed line at the stop.
         is_diverted = bool(really and really.city.scenario.surprises(really.date, CloseRoad))
-        self._knows = is_diverted & np.isin(days.mode, (Mode.BICYCLE, Mode.CAR, Mode.CAR_PASSENGER))
+        self._knows = is_diverted & np.isin(days.mode, _ON_WHEELS)
         """By row: the trip is made with the city in mind as it really is."""
 
     def pick(self, origin: Ints, rows: Ints, ready_s: Ints, decide: Decide) -> Itineraries:
@@ -83,9 +90,7 @@ class RoutePicker:
 
         Someone who leaves too late for the last vehicle gets a lift.
         """
-        days, planned = self._days, self._options.options.query
-        first = np.searchsorted(planned, rows)
-        trip, option = spread(first, np.searchsorted(planned, rows, side="right") - first)
+        days, (trip, option) = self._days, matches(rows, self._options.options.query)
         holds = (days.mode[rows] != Mode.TRANSIT)[trip] | (self._depart_s[option] >= ready_s[trip])
         holds &= ((origin == days.place[rows - 1]) & ~self._knows[rows])[trip]
         options, names = (
@@ -157,12 +162,7 @@ class RoutePicker:
     def _choose(
         self, options: Itineraries, names: pl.Series, origin: Ints, rows: Ints, ready_s: Ints, decide: Decide
     ) -> Ints:
-        days, journeys, places, trip = (
-            self._days,
-            self._journeys,
-            self._journeys.places,
-            options.options.query,
-        )
+        days, journeys, trip = self._days, self._journeys, options.options.query
         # Someone who is free to leave when it suits them minds only how far the arrival is off the plan.
         off_plan_s = np.abs(options.arrive_s - days.arrive_s[rows[trip]]) // 2
         idle_s = np.where(self.leeway_s[rows[trip]] > 0, off_plan_s, options.depart_s - ready_s[trip])
@@ -174,33 +174,27 @@ class RoutePicker:
         offers = Offers.of(
             choice,
             options.options.identity,
-            rated.utility / journeys.prior.route_scale,
+            utility.at_scale(rated.utility, Decision.ROUTE, journeys.prior),
             MODE_TOPICS[options.options.mode]
-            | Topic.WALK.bit * (options.seconds_by(Mode.WALK) >= _LONG_WALK_S),
+            | MODE_TOPICS[Mode.WALK] * (options.seconds_by(Mode.WALK) >= _LONG_WALK_S),
             subjects=journeys.lines_of(options, np.arange(len(options))).as_subjects(len(options)),
             minutes=(options.arrive_s - options.depart_s) / MINUTE_S,
             price=rated.price,
             distance_m=options.metres_by(Mode.WALK),
         )
-        row = rows[asked]
+        row, places = rows[asked], journeys.places
         person = days.person[row]
         key = keyed.key(
             self._people.key[person], places.identity[origin[asked]], places.identity[days.place[row]]
         )
         about = Activity.spell(days.activity[row]) + " at " + places.label.gather(days.place[row])
         about = about.set(pl.Series(days.activity[row] == Activity.HOME), "going home")
+        cues = (
+            key[:, None],
+            ready_s[asked],
+            places.position(days.place[row]),
+            journeys.lines_of(options, choice),
+        )
         return decide(
-            ChoiceSet(
-                Decision.ROUTE,
-                journeys.date,
-                person,
-                key,
-                about,
-                offers,
-                names,
-                key[:, None],
-                ready_s[asked],
-                places.position(days.place[row]),
-                journeys.lines_of(options, choice),
-            )
+            ChoiceSet(Decision.ROUTE, journeys.date, person, key, about, offers, names, *cues)
         ).offer

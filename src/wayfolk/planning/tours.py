@@ -10,13 +10,13 @@ from wayfolk.core.clock import MINUTE_S
 from wayfolk.core.modes import Mode
 from wayfolk.core.vocabulary import Activity, DecidedBy
 from wayfolk.people import classes
-from wayfolk.people.classes import TRAVELLERS, TRIP_LENGTHS_M
-from wayfolk.people.population import People
+from wayfolk.people.classes import TRAVELLERS, TRIP_LENGTHS_M, day_type
 from wayfolk.people.timing import NOMINAL_TRIP_S
+from wayfolk.planning import utility
 from wayfolk.planning.agenda import Agenda
 from wayfolk.planning.choices import MODE_TOPICS, ChoiceSet, Decide, Decision, LinesTaken, Offers
 from wayfolk.planning.households import drivers_today
-from wayfolk.planning.journeys import Journeys
+from wayfolk.planning.situation import Situation
 
 SEGMENTS = [(length, traveller) for length in TRIP_LENGTHS_M.labels for traveller in TRAVELLERS]
 """Trips that share their mode constants."""
@@ -28,7 +28,7 @@ _TRIPS_RECALLED = 6
 class Tours:
     """Arrays of two dimensions have a column for each mode that the tour might take."""
 
-    main_stop: Ints
+    main_activity: Ints
     utility: Floats
     """Of time and money. Minus infinity where the mode is not possible."""
     minutes: Floats
@@ -43,69 +43,23 @@ class Tours:
     """The trip's constant, by its segment and its own mode. A short trip of any tour may be walked."""
 
     def __len__(self) -> int:
-        return len(self.main_stop)
+        return len(self.main_activity)
 
     def with_constants(self, constants: Floats) -> Floats:
-        """Return `utility` with the mean of the trips' constants added."""
-        totals = [sum_within(self.tour, column, len(self)) for column in constants.ravel()[self.cell].T]
-        return self.utility + np.column_stack(totals) / np.bincount(self.tour)[:, None]
+        return utility.of_tours(self.utility, self.tour, constants.ravel()[self.cell])
 
 
-def size_up_tours(stops: Agenda, people: People, journeys: Journeys, usual: Journeys) -> Tours:
-    """Route every trip by every mode that the person has, at the times of their outline.
-
-    A trip's length is that in the `usual` city, so that a scenario's detour changes no constant.
-    """
-    trips, starts_tour = stops.trips, stops.starts_tour
-    tour, count = np.cumsum(starts_tour)[trips] - 1, int(starts_tour.sum())
-    time_s = stops.start_s[trips] - NOMINAL_TRIP_S * ~starts_tour[trips]
-    owns = {Mode.CAR: drivers_today(stops, people, journeys.places.xyz), Mode.BICYCLE: people.has_bicycle}
-    traveller = classes.traveller(people.age, people.licence, people.cars)[stops.person[trips]]
-    cell = np.zeros((len(trips), len(Mode)), dtype=np.int64)
-    utility, minutes, price = (np.zeros((count, len(Mode))) for _ in range(3))
-    for mode in Mode:
-        asked = np.flatnonzero(owns[mode][stops.person[trips]]) if mode in owns else np.arange(len(trips))
-        by_this_mode = replace(stops, mode=np.full(len(stops), mode.value))
-        question = by_this_mode, trips[asked], time_s[asked]
-        every, rows = journeys.weigh(*question, arrive_by=starts_tour[trips[asked]])
-        best = every[rows]
-        answered, itineraries = tour[asked[best.query]], best.itineraries
-        is_whole = np.bincount(answered, minlength=count) == np.bincount(tour, minlength=count)
-        is_used = sum_within(answered, itineraries.options.mode == mode, count) > 0
-        utility[:, mode] = np.where(is_whole & is_used, sum_within(answered, best.utility, count), -np.inf)
-        minutes[:, mode] = sum_within(answered, itineraries.arrive_s - itineraries.depart_s, count) / MINUTE_S
-        if mode == Mode.TRANSIT:
-            lines = journeys.lines_of(itineraries, answered).as_subjects(count)
-            weighed = journeys.lines_of(every.itineraries, tour[asked[every.query]])
-        price[:, mode] = sum_within(answered, best.price, count)
-        length_m = sum_within(best.query, itineraries.distance_m, len(asked))
-        if usual.city is not journeys.city:
-            before = usual.best(*question, arrive_by=starts_tour[trips[asked]])
-            length_m[before.query] = before.itineraries.distance_m
-        segment = TRIP_LENGTHS_M.index(length_m) * len(TRAVELLERS) + traveller[asked]
-        cell[asked[best.query], mode] = segment[best.query] * len(Mode) + itineraries.options.mode
-
-    importance = np.where(
-        stops.activity == Activity.HOME, -1, stops.duration_s + 10**6 * stops.chains.is_duty
-    )
-    return Tours(
-        trips[best_within(tour, importance[trips])], utility, minutes, price, lines, weighed, tour, cell
-    )
-
-
-def choose_modes(
-    stops: Agenda, people: People, journeys: Journeys, usual: Journeys, constants: Floats, decide: Decide
-) -> Agenda:
+def choose_modes(situation: Situation, agenda: Agenda, decide: Decide) -> Agenda:
     """Give a mode to each tour that lacks one. A tour that no mode can make is left for repair."""
-    tours = size_up_tours(stops, people, journeys, usual)
-    is_open = sum_within(tours.tour, stops.mode[stops.trips] < 0, len(tours)) > 0
+    people, journeys, tours = situation.people, situation.journeys, route_tours(situation, agenda)
+    is_open = sum_within(tours.tour, agenda.mode[agenda.trips] < 0, len(tours)) > 0
     able = np.flatnonzero(np.isfinite(tours.utility).any(axis=1) & is_open)
     choice, mode = np.nonzero(np.isfinite(tours.utility[able]))
-    offered, main = (able[choice], mode), stops[tours.main_stop[able]]
+    offered, main = (able[choice], mode), agenda[tours.main_activity[able]]
     offers = Offers.of(
         choice,
         keyed.key(mode),
-        tours.with_constants(constants)[offered],
+        tours.with_constants(situation.state.constants[day_type(situation.date)])[offered],
         MODE_TOPICS[mode],
         subjects=tours.lines[able[choice]] * (mode == Mode.TRANSIT)[:, None],
         minutes=tours.minutes[offered],
@@ -113,9 +67,9 @@ def choose_modes(
     )
     about = Activity.spell(main.activity) + " at " + journeys.places.label.gather(main.place)
     key = keyed.key(people.key[main.person], main.activity)
-    ends = (journeys.places.identity[stops.place[rows]] for rows in (stops.trips - 1, stops.trips))
+    ends = (journeys.places.identity[agenda.place[rows]] for rows in (agenda.trips - 1, agenda.trips))
     trips = first_few(
-        tours.tour, keyed.key(people.key[stops.person[stops.trips]], *ends), len(tours), _TRIPS_RECALLED
+        tours.tour, keyed.key(people.key[agenda.person[agenda.trips]], *ends), len(tours), _TRIPS_RECALLED
     )
     weighed = tours.weighed[np.isin(tours.weighed.group, able)]
     lines = replace(weighed, group=np.searchsorted(able, weighed.group))
@@ -130,10 +84,54 @@ def choose_modes(
         np.full(len(tours) + 1, DecidedBy.FALLBACK.value),
     )
     tour_mode[able + 1], decided_by[able + 1] = mode[decided.offer], decided.by
-    tour = np.cumsum(stops.starts_tour)
+    tour = np.cumsum(agenda.starts_tour)
     is_given = np.append(False, ~is_open)[tour]
     return replace(
-        stops,
-        mode=np.where(is_given, stops.mode, tour_mode[tour]),
-        decided_by=np.where(is_given, stops.decided_by, decided_by[tour]),
+        agenda,
+        mode=np.where(is_given, agenda.mode, tour_mode[tour]),
+        decided_by=np.where(is_given, agenda.decided_by, decided_by[tour]),
+    )
+
+
+def route_tours(situation: Situation, agenda: Agenda) -> Tours:
+    """Route every trip by every mode that the person has, at the times of their outline.
+
+    A trip's length is that in the city without the scenario, so that a detour changes no constant.
+    """
+    people, journeys, usual = situation.people, situation.journeys, situation.usual
+    trips, starts_tour = agenda.trips, agenda.starts_tour
+    tour, count = np.cumsum(starts_tour)[trips] - 1, int(starts_tour.sum())
+    time_s = agenda.start_s[trips] - NOMINAL_TRIP_S * ~starts_tour[trips]
+    has_the_car = drivers_today(agenda, people, journeys.places.xyz)
+    traveller = classes.traveller(people.age, people.licence, people.cars)[agenda.person[trips]]
+    cell = np.zeros((len(trips), len(Mode)), dtype=np.int64)
+    worth, minutes, price = (np.zeros((count, len(Mode))) for _ in range(3))
+    for mode in Mode:
+        may_use = has_the_car if mode.row.vehicle == "car" else people.may_use(mode)
+        asked = np.flatnonzero(may_use[agenda.person[trips]])
+        by_this_mode = replace(agenda, mode=np.full(len(agenda), mode.value))
+        question = by_this_mode, trips[asked], time_s[asked]
+        every, rows = journeys.options(*question, arrive_by=starts_tour[trips[asked]])
+        best = every[rows]
+        answered, itineraries = tour[asked[best.query]], best.itineraries
+        is_whole = np.bincount(answered, minlength=count) == np.bincount(tour, minlength=count)
+        is_used = sum_within(answered, itineraries.options.mode == mode, count) > 0
+        worth[:, mode] = np.where(is_whole & is_used, sum_within(answered, best.utility, count), -np.inf)
+        minutes[:, mode] = sum_within(answered, itineraries.arrive_s - itineraries.depart_s, count) / MINUTE_S
+        if mode == Mode.TRANSIT:
+            lines = journeys.lines_of(itineraries, answered).as_subjects(count)
+            weighed = journeys.lines_of(every.itineraries, tour[asked[every.query]])
+        price[:, mode] = sum_within(answered, best.price, count)
+        length_m = sum_within(best.query, itineraries.distance_m, len(asked))
+        if usual.city is not journeys.city:
+            before = usual.best(*question, arrive_by=starts_tour[trips[asked]])
+            length_m[before.query] = before.itineraries.distance_m
+        segment = TRIP_LENGTHS_M.index(length_m) * len(TRAVELLERS) + traveller[asked]
+        cell[asked[best.query], mode] = segment[best.query] * len(Mode) + itineraries.options.mode
+
+    importance = np.where(
+        agenda.activity == Activity.HOME, -1, agenda.duration_s + 10**6 * agenda.chains.is_duty
+    )
+    return Tours(
+        trips[best_within(tour, importance[trips])], worth, minutes, price, lines, weighed, tour, cell
     )

@@ -9,13 +9,11 @@ from wayfolk.city.land_use.places import Places
 from wayfolk.core.arrays import Batch, Bools, Ints, is_first, is_last, rank_within
 from wayfolk.core.clock import DAY_END_S, DAY_START_S, MINUTE_S
 from wayfolk.core.geo import crow_m
-from wayfolk.core.modes import Mode
+from wayfolk.core.modes import VEHICLE_MODES, Mode
 from wayfolk.core.vocabulary import Activity, Term
 from wayfolk.people.classes import Chains
 from wayfolk.people.population import People
 from wayfolk.planning.days import NO_TRIP, Days
-
-TOP_KMH = {Mode.WALK: 10, Mode.BICYCLE: 40, Mode.CAR: 180, Mode.CAR_PASSENGER: 180, Mode.TRANSIT: 350}
 
 _TIMETABLE_GRAIN_S = MINUTE_S  # A timetable in whole minutes has rides that take no time.
 
@@ -57,8 +55,15 @@ def validate(days: Days, people: People, places: Places, hours: OpenHours) -> Fa
     runs_forward = (days.start_s <= days.end_s) & (first | (days.depart_s <= days.arrive_s))
     metres = np.maximum(days.distance_m, crow_m(places.xyz[origin], places.xyz[days.place]))
     seconds = days.arrive_s - days.depart_s + _TIMETABLE_GRAIN_S * (days.mode == Mode.TRANSIT)
-    top_speed = np.array([TOP_KMH[mode] for mode in Mode])[days.mode] / 3.6
-    drives, cycles = is_trip & (days.mode == Mode.CAR), is_trip & (days.mode == Mode.BICYCLE)
+    top_speed = Mode.column("top_kmh")[days.mode] / 3.6
+    drives, lacks_vehicle, left_vehicle = (np.zeros(len(days), dtype=np.bool_) for _ in range(3))
+    for mode in VEHICLE_MODES:
+        uses = is_trip & (days.mode == mode)
+        left_vehicle |= _is_elsewhere(uses, days, people)
+        if mode.row.vehicle == "car":
+            drives |= uses
+        else:
+            lacks_vehicle |= uses & ~people.may_use(mode)[days.person]
 
     found = {
         Fault.NO_ITINERARY: ~first & ~is_trip,
@@ -71,9 +76,8 @@ def validate(days: Days, people: People, places: Places, hours: OpenHours) -> Fa
         Fault.GAP_OR_OVERLAP: ~is_late & (~joins_up | ~runs_forward | (last & (days.end_s != DAY_END_S))),
         Fault.TOO_FAST: is_trip & is_reached & (metres > seconds * top_speed + 1),
         Fault.NO_LICENCE: drives & ~people.licence[days.person],
-        Fault.NO_VEHICLE: (drives & _is_one_driver_too_many(drives, days, people))
-        | (cycles & ~people.has_bicycle[days.person]),
-        Fault.VEHICLE_ELSEWHERE: _is_elsewhere(drives, days, people) | _is_elsewhere(cycles, days, people),
+        Fault.NO_VEHICLE: lacks_vehicle | (drives & _is_one_driver_too_many(drives, days, people)),
+        Fault.VEHICLE_ELSEWHERE: left_vehicle,
         Fault.WRONG_PLACE: (fixed >= 0)
         & (days.place != fixed)
         & ~Chains(days.person, days.activity).repeats_duty,

@@ -1,20 +1,17 @@
-"""A day that a model wrote itself: made into stops, and put to the same validator as any other."""
+"""A day that a model wrote itself: made into an agenda, and put to the same validator as any other."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from wayfolk.city.land_use.hours import OpenHours
 from wayfolk.core.clock import DAY_END_S, DAY_START_S, MINUTE_S, hhmm
 from wayfolk.core.modes import Mode
 from wayfolk.core.vocabulary import Activity, DecidedBy
-from wayfolk.people.population import People
 from wayfolk.people.timing import NOMINAL_TRIP_S
 from wayfolk.planning.agenda import Agenda
-from wayfolk.planning.assemble import assemble
-from wayfolk.planning.journeys import Journeys
-from wayfolk.planning.repair import Remedy, Repairs
+from wayfolk.planning.schedules import Remedy, Repairs, assemble
+from wayfolk.planning.situation import Situation
 from wayfolk.planning.validate import Fault, validate
 
 _BEARABLE_LATENESS_S = 15 * MINUTE_S
@@ -29,7 +26,7 @@ _OBJECTIONS = {
 
 
 class PlanEntry(NamedTuple):
-    """One stop as it was written."""
+    """One activity as it was written."""
 
     activity: Activity
     place: int
@@ -42,20 +39,18 @@ class PlanEntry(NamedTuple):
 
 
 class Draft(NamedTuple):
-    stops: Agenda
+    agenda: Agenda
     dropped: Repairs
-    """The entries that could not even be made into stops."""
+    """The entries that could not even be made into activities."""
     objections: list[str]
 
     @property
     def merit(self) -> int:
-        """Roughly how many stops will be left after repair."""
-        return len(self.stops) + len(self.dropped) - len(self.objections)
+        """Roughly how many activities will be left after repair."""
+        return len(self.agenda) + len(self.dropped) - len(self.objections)
 
 
-def draft_day(
-    person: int, entries: Sequence[PlanEntry], people: People, journeys: Journeys, hours: OpenHours
-) -> Draft:
+def draft_day(situation: Situation, person: int, entries: Sequence[PlanEntry]) -> Draft:
     """The day starts and ends at home whether or not the entries say so, and goes home as it came."""
     kept: list[PlanEntry] = []
     dropped, objections = [], []
@@ -81,37 +76,40 @@ def draft_day(
             kept[-1] = kept[-1]._replace(end_s=entry.end_s)
         else:
             kept.append(entry)
-    stops = as_stops(person, kept, int(people.home[person]))
-    return Draft(stops, Repairs.of_rows(dropped), objections + _objections_to(stops, people, journeys, hours))
+    agenda = as_agenda(person, kept, int(situation.people.home[person]))
+    return Draft(agenda, Repairs.of_rows(dropped), objections + _objections_to(situation, agenda))
 
 
-def as_stops(person: int, entries: list[PlanEntry], home: int) -> Agenda:
+def as_agenda(person: int, entries: list[PlanEntry], home: int) -> Agenda:
     day = [PlanEntry(Activity.HOME, home, DAY_START_S, DAY_START_S, Mode.WALK), *entries]
     if day[-1].activity != Activity.HOME:
         day.append(PlanEntry(Activity.HOME, home, day[-1].end_s, DAY_END_S, day[-1].mode))
     activity, place, start_s, end_s, mode = np.array([entry[:5] for entry in day]).T
     start_s[1:] += NOMINAL_TRIP_S * (activity[1:] == Activity.HOME)
-    everyone, by = np.full(len(day), person), np.full(len(day), DecidedBy.AGENT.value)
+    everyone, by = np.full(len(day), person), np.full(len(day), DecidedBy.WRITTEN_PLAN.value)
     duration_s = np.maximum(end_s - start_s, MINUTE_S)
-    stops = Agenda(
+    agenda = Agenda(
         everyone, activity, place, start_s, duration_s, np.ones(len(day), dtype=np.bool_), mode, by
     )
-    return stops.without(np.zeros(len(day), dtype=np.bool_))
+    return agenda.without(np.zeros(len(day), dtype=np.bool_))
 
 
-def _objections_to(stops: Agenda, people: People, journeys: Journeys, hours: OpenHours) -> list[str]:
-    days = assemble(stops, journeys, hours, np.zeros(len(stops), dtype=np.int64)).days
-    faults = validate(days, people, journeys.places, hours)
+def _objections_to(situation: Situation, agenda: Agenda) -> list[str]:
+    days = assemble(situation, agenda, np.zeros(len(agenda), dtype=np.int64)).days
+    faults = validate(days, situation.people, situation.places, situation.hours)
     found = {}
     for row in np.flatnonzero(
-        (days.arrive_s > stops.start_s + _BEARABLE_LATENESS_S) & (days.activity != Activity.HOME)
+        (days.arrive_s > agenda.start_s + _BEARABLE_LATENESS_S) & (days.activity != Activity.HOME)
     ):
         found[row] = f"Sam cannot be there before {hhmm(days.arrive_s[row])}"
-    # Of a stop's faults, the first is the cause of the others.
+    # Of an activity's faults, the first is the cause of the others.
     for row, fault in zip(faults.row[::-1], map(Fault, faults.fault[::-1]), strict=True):
-        words = {"place": journeys.places.label[int(stops.place[row])], "mode": Mode(stops.mode[row]).label}
+        words = {
+            "place": situation.places.label[int(agenda.place[row])],
+            "mode": Mode(agenda.mode[row]).label,
+        }
         found[row] = _OBJECTIONS.get(fault, fault.label.replace("_", " ")).format(**words)
     return [
-        f"{Activity(stops.activity[row]).label} at {hhmm(stops.start_s[row])}: {found[row]}."
+        f"{Activity(agenda.activity[row]).label} at {hhmm(agenda.start_s[row])}: {found[row]}."
         for row in sorted(found)
     ]

@@ -99,7 +99,7 @@ def _carried_on(earlier: Manifest, wanted: Manifest, folder: Path) -> Manifest:
         if earlier.inputs.get(name) != wanted.inputs.get(name)
     ]
     # A server may move. Weights that are run here are known by their content.
-    for part in ("router", "world", *["model"] * (not changes and not wanted.study["base_url"])):
+    for part in ("router", "world", "mind", *["model"] * (not changes and not wanted.study["base_url"])):
         was, now = (manifest.versions.get(part, "built in") for manifest in (earlier, wanted))
         changes += [f"the {part} was {was} and is now {now}"] * (was != now)
     Manifest.refuse(folder, changes)

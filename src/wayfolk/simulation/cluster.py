@@ -1,7 +1,7 @@
 """Do the tasks on a Ray cluster that is running already.
 
-The town goes into the object store once, and what people have learned once for each stage of a day. Workers
-put their questions to the model through the driver, so that one journal, one budget and one key serve all.
+The travel model goes into the object store once, and what people have learned once for each step of a day.
+Workers ask the language model through the driver, so that one journal, one budget and one key serve all.
 """
 
 import datetime as dt
@@ -19,19 +19,21 @@ from wayfolk.core.errors import InputError, WayfolkError, needs_extra
 from wayfolk.llm.asker import Asker
 from wayfolk.llm.model import NoAnswerError
 from wayfolk.llm.remote import RemoteAsker, RequestQueue
-from wayfolk.simulation.tasks import Bench
+from wayfolk.minds.minds import Minds
+from wayfolk.planning.situation import Situation
+from wayfolk.simulation.travel_model import TravelModel
 from wayfolk.simulation.workers import Part, Result, Task
 
 _RETRIES = 5
-_BENCHES: dict[str, Bench] = {}
-"""In a worker's process: the bench of the run that it last worked for."""
+_OPENED: dict[str, tuple[TravelModel, Minds]] = {}
+"""In a worker's process: the parts of the run that it last worked for."""
 
 
 @dataclass(frozen=True)
 class _Job:
     name: str
-    build: Any
-    """A reference to the function that makes a bench, given a way to ask the model."""
+    parts: Any
+    """A reference to the travel model, and to what opens its minds given a way to ask the language model."""
     remote: RemoteAsker | None
 
 
@@ -42,11 +44,11 @@ class Cluster:
         self.count = max(int(ray.cluster_resources().get("CPU", 1)), 1)
 
     def map(
-        self, task: Task[Part, Result], bench: Bench, date: dt.date, parts: Sequence[Part]
+        self, task: Task[Part, Result], situation: Situation, minds: Minds, parts: Sequence[Part]
     ) -> Iterator[Result]:
         ray = self._ray
-        states = ray.put({**bench.planner.save(), **bench.minds.save()})
-        pending = [self._do.remote(self._job, task, states, date, part) for part in parts]
+        saved, date = ray.put(situation.state.save()), situation.date
+        pending = [self._do.remote(self._job, task, saved, date, part) for part in parts]
         try:
             while pending:
                 yield ray.get(pending.pop(0))
@@ -61,7 +63,7 @@ class Cluster:
 
 @contextmanager
 def open_cluster(
-    address: str, build: Callable[[RemoteAsker | None], Bench], asker: Asker | None, slots: int
+    address: str, model: TravelModel, open_minds: Callable[..., Minds], asker: Asker | None, slots: int
 ) -> Iterator[Cluster]:
     """Join a cluster. Wayfolk never starts one."""
     if address.strip().lower() in ("", "local"):
@@ -78,7 +80,7 @@ def open_cluster(
             raise InputError(f"No Ray cluster answers at {address} ({cause}). Check the address.") from error
     try:
         with _answering(ray, asker, slots) as remote:
-            yield Cluster(ray, _Job(uuid.uuid4().hex, ray.put(build), remote))
+            yield Cluster(ray, _Job(uuid.uuid4().hex, ray.put((model, open_minds)), remote))
     finally:
         if joins:
             ray.shutdown()
@@ -123,13 +125,12 @@ def _answering(ray: Any, asker: Asker | None, slots: int) -> Iterator[RemoteAske
         ray.kill(queue)
 
 
-def _do(job: _Job, task: Task[Part, Result], states: dict[str, Arrays], date: dt.date, part: Part) -> Result:
+def _do(job: _Job, task: Task[Part, Result], saved: dict[str, Arrays], date: dt.date, part: Part) -> Result:
     import ray
 
-    if job.name not in _BENCHES:
-        _BENCHES.clear()
-        _BENCHES[job.name] = ray.get(job.build)(job.remote)
-    bench = _BENCHES[job.name]
-    bench.planner.restore(states)
-    bench.minds.restore(states)
-    return task(bench, date, part)
+    if job.name not in _OPENED:
+        _OPENED.clear()
+        model, open_minds = ray.get(job.parts)
+        _OPENED[job.name] = model, open_minds(model, job.remote)
+    model, minds = _OPENED[job.name]
+    return task(model.assess(model.first_state().restored(saved), date), minds, part)

@@ -1,148 +1,130 @@
-"""Live one planned day, tick by tick: Algorithm 2 of Vu, Gaudou and Oberoi (2025)."""
+"""One day for everyone, step by step. Five people and a million go through the same code, in batches."""
 
+import datetime as dt
 from dataclasses import dataclass, replace
 
-import numpy as np
-
-from wayfolk.city.city import City
-from wayfolk.core.arrays import Bools, Floats, Ints, is_first, is_last, sum_within
-from wayfolk.core.clock import DAY_END_S, DAY_START_S
-from wayfolk.core.modes import Mode
-from wayfolk.core.vocabulary import DecidedBy
-from wayfolk.planning.assemble import time_to_leave
-from wayfolk.planning.choices import Decide
-from wayfolk.planning.days import Days
-from wayfolk.planning.replanning import Replanner
-from wayfolk.planning.routes import RoutePicker
-from wayfolk.routing.itineraries import Itineraries
-from wayfolk.simulation.world import MISHAPS, Departures, Event, Observations, World
-
-_NOT_DUE = 2 * DAY_END_S
-_MOST_MISHAPS = 4
-"""After so many on one trip, people get a lift."""
+from wayfolk.city.weather import Weather
+from wayfolk.core.arrays import Ints
+from wayfolk.minds.chooser import Chooser
+from wayfolk.minds.decision_log import Record
+from wayfolk.minds.mind import Experiences, Reflection
+from wayfolk.minds.minds import Minds
+from wayfolk.planning.activities import choose_outlines, choose_places
+from wayfolk.planning.agenda import Agenda
+from wayfolk.planning.joint import coincide, with_events
+from wayfolk.planning.routes import Routes, routes_for
+from wayfolk.planning.schedules import drop_placeless, make_valid
+from wayfolk.planning.situation import Situation, State
+from wayfolk.planning.tours import choose_modes
+from wayfolk.runs.run import Run
+from wayfolk.simulation.learning import encounters, learn
+from wayfolk.simulation.narration import memories_of, observations_of
+from wayfolk.simulation.simulation import FEWEST_IN_A_BATCH, Simulation
+from wayfolk.simulation.travel import LivedDay, travel
+from wayfolk.tools.experience import reviews_table
+from wayfolk.tools.snapshot import Snapshot
 
 
 @dataclass(frozen=True)
-class LivedDay:
-    days: Days
-    itineraries: Itineraries
-    """The one chosen for each trip, in the order of `days.trips`."""
-    observations: Observations
-    observed_row: Ints
-    """For each observation, the row in `days` of its trip."""
-    planned: Days
-    """The same stops, as they were planned."""
-    dropped: Days
-    """The planned stops that were given up on the way."""
-
-
 class Day:
-    """`planned` has a day for everyone, and the world has begun it."""
+    morning: Snapshot
+    weather: Weather
+    lived: LivedDay
+    record: Record
+    memories: list[tuple[int, str, str]]
+    """The panel's new ones: person_id, kind and text."""
+    state: State
+    """What tomorrow starts from."""
 
-    def __init__(self, planned: Days, routes: RoutePicker, replanner: Replanner, city: City) -> None:
-        self._planned, self._routes, self._replanner = planned, routes, replanner
-        self._stops = city.timetable.stops.select("lon", "lat").to_numpy()
-        self._places = city.places
-        first = is_first(planned.person)
-        self._lived = Days(**{name: column.copy() for name, column in planned.columns().items()})
-        self._lived.arrive_s[~first] = _NOT_DUE
-        self._is_begun, self._is_dropped = first, np.zeros(len(planned), dtype=np.bool_)
-        self._at = np.flatnonzero(first)
-        """The row where each person is, or is on the way to."""
-        self._leave_s = np.full(len(self._at), _NOT_DUE)
-        self._settle(np.arange(len(self._at)), planned.start_s[self._at], planned.end_s[self._at])
-        self._taken, self._mishaps = [Itineraries.none()], np.zeros(len(planned), dtype=np.int64)
 
-    def live(self, world: World, decide: Decide) -> LivedDay:
-        seen: list[Observations] = []
-        seen_row, now_s, stranded = [], DAY_START_S, None
-        while now_s < DAY_END_S or (self._leave_s <= DAY_END_S).any():
-            due = np.flatnonzero(self._leave_s < now_s + world.tick_s)
-            departures = [self._set_off(due, world, decide), *([self._go_on(stranded)] if stranded else [])]
-            now_s, observations = world.advance(Departures.concat(departures))
-            seen.append(observations)
-            seen_row.append(self._at[observations.person])
-            self._arrive(observations[observations.event == Event.ARRIVED])
-            stranded = observations[np.isin(observations.event, MISHAPS)]
-        return self._as_lived(Observations.concat(seen), np.concatenate(seen_row))
-
-    def _settle(self, person: Ints, start_s: Ints, end_s: Ints) -> None:
-        """Set when each is next ready to leave, which is early where another route might need it."""
-        goes_on = self._replanner.goes_on(self._at[person])
-        leeway_s = self._routes.leeway_s[self._at[person] + goes_on]
-        self._leave_s[person] = np.where(goes_on, np.maximum(end_s - leeway_s, start_s), _NOT_DUE)
-
-    def _set_off(self, person: Ints, world: World, decide: Decide) -> Departures:
-        if not len(person):
-            return Departures.none()
-        planned, lived, at, ready_s = self._planned, self._lived, self._at[person], self._leave_s[person]
-        rows, stays_on = self._replanner.next_row(at, ready_s)
-        self._is_dropped[(at + 1)[rows > at + 1]] = True
-        self._at[person], self._leave_s[person] = rows, _NOT_DUE
-        self._settle(person[stays_on], ready_s[stays_on], planned.end_s[rows[stays_on]])
-        person, at, rows, ready_s = (column[~stays_on] for column in (person, at, rows, ready_s))
-
-        # Where the world cannot begin a trip in the past, the person leaves on time and lingers outside.
-        able_s = np.maximum(ready_s, world.earliest_departure_s(planned.mode[rows]))
-        itineraries = self._routes.pick(planned.place[at], rows, able_s, decide)
-        mode, is_free = itineraries.options.mode, self._routes.leeway_s[at + 1] > 0
-        depart_s = np.where(is_free, np.clip(time_to_leave(itineraries), ready_s, DAY_END_S), ready_s)
-        start_s = np.maximum(depart_s, able_s)
-        expected_s = itineraries.arrive_s + (start_s - itineraries.depart_s) * (itineraries.rides == 0)
-        lived.depart_s[rows], lived.mode[rows], self._is_begun[rows] = depart_s, mode, True
-        lived.due_s[rows] = np.where(planned.on_clock[rows], planned.due_s[rows], expected_s)
-        self._taken.append(itineraries.answering(rows))
-        return self._departures(person, start_s, self._places.position(planned.place[at]), itineraries)
-
-    def _go_on(self, stranded: Observations) -> Departures:
-        rows, ready_s = self._at[stranded.person], stranded.end_s + 1
-        self._mishaps[rows] += 1
-        itineraries = self._routes.reroute(
-            stranded.from_stop, rows, ready_s, self._mishaps[rows] >= _MOST_MISHAPS
+def live_day(simulation: Simulation, state: State, date: dt.date, past: Run | None = None) -> Day:
+    """Live the day after those in `past`."""
+    model, minds, world = simulation.model, simulation.minds, simulation.world
+    step, record = simulation.stopwatch.timing, Record()
+    with step("calibrating"):
+        situation = model.assess(model.calibrated(state, date), date)  # What people know.
+    with step("outlines and places"):
+        morning = plan_morning(simulation, situation, past, record)
+    with step("agents"):
+        for mind, who in minds.among(minds.writes_plans):
+            morning = mind.plan(morning, who, record)
+    with step("modes and routes"):
+        batches = simulation.split(morning.agenda)
+        routes = Routes.concat(
+            simulation.choose("Choosing how to go", plan_travel, situation, batches, record)
         )
-        return self._departures(stranded.person, ready_s, self._stops[stranded.from_stop], itineraries)
+    with step("travelling"):
+        world.begin(date, weather := model.weather_on(date))
+        lived = travel(situation, routes, world, (chooser := Chooser(situation, minds)).decide)
+        record.add(chooser.finish())
+    with step("learning"):
+        state, memories = remember(simulation, situation, lived, record, 1 + len(past.dates if past else ()))
+    return Day(morning, weather, lived, record, memories, state)
 
-    def _departures(
-        self, person: Ints, depart_s: Ints, origin: Floats, itineraries: Itineraries
-    ) -> Departures:
-        goal = self._lived[self._at[person]]
-        ends = np.stack([origin, self._places.position(goal.place)], axis=1)
-        return Departures(person, depart_s, goal.due_s, goal.activity, ends, itineraries)
 
-    def _arrive(self, arrivals: Observations) -> None:
-        rows = self._at[arrivals.person]
-        start_s, end_s, self._lived.found_closed[rows] = self._replanner.stay(rows, arrivals.end_s)
-        self._lived.arrive_s[rows] = start_s
-        self._settle(arrivals.person, start_s, end_s)
+def plan_activities(situation: Situation, who: Ints, chooser: Chooser) -> Agenda:
+    """The outline and the places, for a batch of whole households."""
+    outlines = choose_outlines(situation, who, chooser.decide)
+    agenda, placeless = drop_placeless(choose_places(situation, outlines, chooser.decide))
+    chooser.record.repairs.append(placeless[~chooser.minds.writes_plans[placeless.person]])
+    return agenda
 
-    def _as_lived(self, seen: Observations, seen_row: Ints) -> LivedDay:
-        days, row = self._lived[self._is_begun], (np.cumsum(self._is_begun) - 1)[seen_row]
 
-        def has(is_so: Bools) -> Bools:
-            return sum_within(row, is_so, len(days)).astype(np.bool_)
+def plan_travel(situation: Situation, agenda: Agenda, chooser: Chooser) -> Routes:
+    """The modes and the check, and the routes that there will be to choose from, for a batch."""
+    with_modes = choose_modes(situation, agenda, chooser.decide)
+    plans, repairs = make_valid(situation, with_modes)
+    chooser.record.repairs.append(repairs)
+    return routes_for(situation, plans)
 
-        got_a_lift = has(seen.mode == Mode.CAR_PASSENGER) & (
-            self._planned.mode[self._is_begun] == Mode.TRANSIT
-        )
-        start_s = np.minimum(days.arrive_s, DAY_END_S)
-        days = replace(
-            days,
-            start_s=start_s,
-            end_s=np.where(is_last(days.person), DAY_END_S, np.roll(days.depart_s, -1)),
-            mode=np.where(got_a_lift & ~has(seen.event == Event.RODE), Mode.CAR_PASSENGER, days.mode),
-            arrive_s=start_s,
-            distance_m=sum_within(
-                row, seen.distance_m * np.isin(seen.event, (Event.MOVED, Event.RODE)), len(days)
-            ),
-            decided_by=np.where(got_a_lift, DecidedBy.FALLBACK, days.decided_by),
-            cut=days.arrive_s > DAY_END_S,
-        )
-        chosen = Itineraries.concat(self._taken)
-        return LivedDay(
-            days,
-            chosen[np.argsort(chosen.options.query)],
-            seen,
-            row,
-            self._planned[self._is_begun],
-            self._planned[self._is_dropped],
-        )
+
+def plan_morning(simulation: Simulation, situation: Situation, past: Run | None, record: Record) -> Snapshot:
+    """Households plan apart. Then events and friends bring people together."""
+    parts = simulation.choose("Choosing what to do", plan_activities, situation, simulation.batches, record)
+    agenda = with_events(situation, Agenda.concat(parts))
+    agenda, meetings = coincide(situation, agenda, is_free=~simulation.minds.writes_plans)
+    return Snapshot(
+        **vars(situation),
+        agenda=agenda,
+        meetings=meetings,
+        traffic=simulation.world.save(),
+        memories=situation.state.store.everyones(),
+        past=past,
+        new_reviews=reviews_table([], by="code"),
+    )
+
+
+def remember(
+    simulation: Simulation, situation: Situation, lived: LivedDay, record: Record, nights: int
+) -> tuple[State, list[tuple[int, str, str]]]:
+    """Everyone learns in arrays. The panel also puts the day into words, and reflects on it."""
+    experience, city, rows = learn(situation, lived, record.lessons), situation.town.city, []
+    if len(panel := simulation.minds.panel):
+        rides = encounters(lived, city)
+        days = [
+            Experiences(
+                person,
+                nights,
+                observations_of(person, lived, city),
+                memories_of(person, situation.date, lived, rides[rides.person == person], experience, city),
+            )
+            for person in panel.tolist()
+        ]
+        batches = [
+            days[first : first + FEWEST_IN_A_BATCH] for first in range(0, len(days), FEWEST_IN_A_BATCH)
+        ]
+        done = [one for batch in simulation.map("Reflecting", _reflect, situation, batches) for one in batch]
+        for day, reflection in sorted(done, key=lambda pair: pair[0].person):
+            situation.state.store.put(day.person, reflection.memories)
+            told = [*(("observation", text) for text in day.observations), *reflection.new]
+            rows += [(day.person + 1, kind, text) for kind, text in told]
+    experience.fade()
+    return replace(situation.state, experience=experience), rows
+
+
+def _reflect(
+    situation: Situation, minds: Minds, days: list[Experiences]
+) -> list[tuple[Experiences, Reflection]]:
+    own = [[day for day in days if minds.of_person[day.person] == n] for n in range(len(minds.all))]
+    each = ((its, mind.reflect(its, situation)) for mind, its in zip(minds.all, own, strict=True) if its)
+    return [pair for its, reflections in each for pair in zip(its, reflections, strict=True)]

@@ -1,15 +1,18 @@
-"""Who does the tasks: this machine's threads, unless a cluster is given."""
+"""Who does the tasks: this machine's threads, unless a cluster is given.
 
-import datetime as dt
+A task reads its situation and changes nothing, so a lost one can simply be done again.
+"""
+
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Protocol, TypeVar
 
-from wayfolk.simulation.tasks import Bench
+from wayfolk.minds.minds import Minds
+from wayfolk.planning.situation import Situation
 
 Part = TypeVar("Part")
 Result = TypeVar("Result")
-Task = Callable[[Bench, dt.date, Part], Result]
+Task = Callable[[Situation, Minds, Part], Result]
 
 
 class Workers(Protocol):
@@ -18,7 +21,7 @@ class Workers(Protocol):
         """How many tasks can be under way at once."""
 
     def map(
-        self, task: Task[Part, Result], bench: Bench, date: dt.date, parts: Sequence[Part]
+        self, task: Task[Part, Result], situation: Situation, minds: Minds, parts: Sequence[Part]
     ) -> Iterator[Result]:
         """Yield the result for each part, in order."""
 
@@ -30,17 +33,17 @@ class Threads:
         self.count = count
 
     def map(
-        self, task: Task[Part, Result], bench: Bench, date: dt.date, parts: Sequence[Part]
+        self, task: Task[Part, Result], situation: Situation, minds: Minds, parts: Sequence[Part]
     ) -> Iterator[Result]:
         if min(self.count, len(parts)) == 1:
-            yield from (task(bench, date, part) for part in parts)
+            yield from (task(situation, minds, part) for part in parts)
             return
         pool = ThreadPoolExecutor(self.count)
         try:
-            yield from pool.map(lambda part: task(bench, date, part), parts)
+            yield from pool.map(lambda part: task(situation, minds, part), parts)
         except BaseException as error:
-            if bench.minds.prompter:
-                bench.minds.prompter.asker.stop(error)
+            if minds.context:
+                minds.context.prompter.asker.stop(error)
             raise
         finally:
             pool.shutdown(cancel_futures=True)

@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
+from wayfolk.city.scenario.notices import notices_of
 from wayfolk.city.weather import Weather
 from wayfolk.core.arrays import Floats
 from wayfolk.core.clock import DAY_START_S, HOUR_S, is_weekend, seconds_of
@@ -103,7 +104,7 @@ def get_events(
 
     events = [
         Happening(kind=notice.kind, text=notice.text, metres=metres(notice.position))
-        for notice in city.notices
+        for notice in notices_of(city.study, city.town.city.scenario)
         if notice.is_known(reading.date, today=city.date)
     ]
     with suppress(InputError):  # The weather file does not reach that far.
@@ -144,9 +145,9 @@ def _out_and_about(city: Snapshot, date: dt.date, at_s: int) -> Floats:
         is_there = (pl.col("start_s") <= at_s) & (at_s < pl.col("end_s")) & (pl.col("activity") != "home")
         stays = city.past.scan("activities").filter(is_there, date=date).select("lon", "lat").collect()
         return to_xyz(stays["lon"].to_numpy(), stays["lat"].to_numpy())
-    stops = city.stops
-    is_on = (stops.start_s <= at_s) & (at_s < stops.start_s + stops.duration_s)
-    return city.places.xyz[stops.place[is_on & (stops.activity != Activity.HOME)]]
+    agenda = city.agenda
+    is_on = (agenda.start_s <= at_s) & (at_s < agenda.start_s + agenda.duration_s)
+    return city.places.xyz[agenda.place[is_on & (agenda.activity != Activity.HOME)]]
 
 
 TOOLS = (get_weather, get_crowds, get_events)

@@ -10,7 +10,7 @@ import numpy as np
 from wayfolk.core.clock import MINUTE_S, part_of_day, seconds_of
 from wayfolk.core.vocabulary import Activity
 from wayfolk.memory.bank import Memory
-from wayfolk.memory.recall import Cue, Found, recall
+from wayfolk.memory.recall import Cue, Found, Weights, recall
 from wayfolk.people.classes import day_type
 from wayfolk.tools.snapshot import Snapshot
 from wayfolk.tools.types import Few, PersonId, Request, Result, Time, Where, Words
@@ -103,7 +103,9 @@ def recall_memories(
                 date=dt.date.fromordinal(memory.day),
                 weight=round(weight, 2),
             )
-            for memory, _, weight in recall(bank, cue, city.recall_weights, city.embed, count=limit)
+            for memory, _, weight in recall(
+                bank, cue, Weights.of(city.study.learning.recall), city.embed, count=limit
+            )
         ]
     )
 

@@ -7,7 +7,7 @@ import polars as pl
 
 from wayfolk.core.clock import MINUTE_S, seconds_of
 from wayfolk.core.vocabulary import Activity
-from wayfolk.planning.meetings import Meetings, with_invitations
+from wayfolk.planning.joint import Meetings, with_invitations
 from wayfolk.tools.experience import Review, reviews_table
 from wayfolk.tools.memory import Note, words_of
 from wayfolk.tools.snapshot import Snapshot
@@ -39,7 +39,7 @@ def carried_out(city: Snapshot, requests: Sequence[Request], *, by: str) -> Snap
     return replace(
         city,
         memories=memories,
-        stops=with_invitations(city.stops, invited),
+        agenda=with_invitations(city.agenda, invited),
         meetings=Meetings.concat([city.meetings, invited]),
         new_reviews=pl.concat([city.new_reviews, reviews]),
     )

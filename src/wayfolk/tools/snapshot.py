@@ -1,6 +1,5 @@
 """The city and its people as they stand on one morning."""
 
-import datetime as dt
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,21 +8,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from wayfolk.city.land_use.hours import OpenHours
-from wayfolk.city.land_use.places import Places
-from wayfolk.city.scenario.notices import Notice
-from wayfolk.city.weather import Climate
 from wayfolk.core.arrays import Arrays
 from wayfolk.core.errors import InputError
 from wayfolk.core.modes import Mode
-from wayfolk.core.settings.sections import Conditions
 from wayfolk.memory.bank import Memory
-from wayfolk.memory.experience import Experience
-from wayfolk.memory.recall import Embed, Weights
-from wayfolk.people.town import Town
 from wayfolk.planning.agenda import Agenda
-from wayfolk.planning.journeys import Journeys
-from wayfolk.planning.meetings import Meetings
+from wayfolk.planning.joint import Meetings
+from wayfolk.planning.situation import Situation
 from wayfolk.routing.itineraries import Itineraries, Queries
 from wayfolk.routing.roads import Roads
 from wayfolk.runs.run import Run
@@ -31,41 +22,24 @@ from wayfolk.tools.gazetteer import Gazetteer, Spot
 
 
 @dataclass(frozen=True)
-class Snapshot:
-    date: dt.date
-    town: Town
-    journeys: Journeys
-    climate: Climate
-    conditions: Conditions
-    traffic: Arrays
-    """What the world kept of yesterday's."""
-    notices: Sequence[Notice]
-    stops: Agenda
+class Snapshot(Situation):
+    agenda: Agenda
     """What everyone means to do today."""
     meetings: Meetings
-    experience: Experience
+    traffic: Arrays
+    """What the world kept of yesterday's."""
     memories: Mapping[int, list[Memory]]
-    embed: Embed
-    recall_weights: Weights
     past: Run | None
     """The days that have been lived."""
     new_reviews: pl.DataFrame
-
-    @property
-    def places(self) -> Places:
-        return self.town.city.places
 
     @cached_property
     def gazetteer(self) -> Gazetteer:
         return Gazetteer(self.town)
 
-    @property
-    def hours(self) -> OpenHours:
-        return self.journeys.hours
-
     @cached_property
     def roads(self) -> Roads:
-        roads = Roads(self.town.city.streets, self.conditions, weight=self.town.weight)
+        roads = Roads(self.town.city.streets, self.study.world, weight=self.town.weight)
         roads.driven_m = self.traffic.get("driven_m", roads.driven_m)
         roads.begin_day()
         return roads
@@ -77,7 +51,7 @@ class Snapshot:
 
     def person(self, person_id: int) -> int:
         """Return the row of a person_id."""
-        if not 1 <= person_id <= (count := len(self.town.population.people)):
+        if not 1 <= person_id <= (count := len(self.people)):
             raise InputError(f"There is no person {person_id}. People are numbered from 1 to {count}.")
         return person_id - 1
 

@@ -10,7 +10,7 @@ from wayfolk.core.clock import DAY_END_S, HOUR_S, MINUTE_S, hhmm, seconds_of
 from wayfolk.core.errors import InputError
 from wayfolk.core.geo import crow_m
 from wayfolk.core.vocabulary import Activity, Occupation
-from wayfolk.planning.meetings import is_taken
+from wayfolk.planning.joint import is_taken
 from wayfolk.tools.snapshot import Snapshot
 from wayfolk.tools.types import Few, PersonId, Request, Result, Time, Where
 
@@ -64,7 +64,7 @@ class MeetingList(Result):
 
 def list_contacts(city: Snapshot, person_id: PersonId, limit: Few = 5) -> Contacts:
     """The person's household and friends, closest first."""
-    people, person, xyz = city.town.population.people, city.person(person_id), city.places.xyz
+    people, person, xyz = city.people, city.person(person_id), city.places.xyz
     return Contacts(
         contacts=[
             Contact(
@@ -106,7 +106,7 @@ def invite(
     minutes: Annotated[int, Field(ge=15, le=480)] = 90,
 ) -> Invitation:
     """Ask a contact out today. If they accept, it enters both people's days."""
-    people, person, friend = city.town.population.people, city.person(person_id), city.person(friend_id)
+    people, person, friend = city.people, city.person(person_id), city.person(friend_id)
     if (strength := _contacts(city, person).get(friend)) is None:
         raise InputError(f"Person {friend_id} is not a contact. list_contacts gives those who are.")
     where, from_s, purpose = city.place(place, person_id), seconds_of(start), Activity[activity.upper()]
@@ -116,14 +116,14 @@ def invite(
     opens_s, closes_s = city.hours.next_spell(np.array([where]), np.array([purpose]), np.array([until_s]))
     if not closes_s[0] or opens_s[0] > from_s or until_s > DAY_END_S - HOUR_S:
         raise InputError(f"{name} is not open from {start} to {hhmm(until_s)}. Choose another time or place.")
-    if is_taken(city.stops.of_person(person), from_s, until_s):
+    if is_taken(city.agenda.of_person(person), from_s, until_s):
         raise InputError(f"The person is busy at {start}. get_schedule shows their fixed hours.")
 
     mood = keyed.uniform(
         keyed.key(people.key[[friend]], people.key[[person]], "invited", city.date.toordinal())
     )
     refusals = {
-        "I am busy then.": is_taken(city.stops.of_person(friend), from_s, until_s),
+        "I am busy then.": is_taken(city.agenda.of_person(friend), from_s, until_s),
         "That is too far for me.": crow_m(*city.places.xyz[[people.home[friend], where]]) > _FARTHEST_M,
         "Not today, thanks.": mood[0] > _LEAST_WILLINGNESS + (1 - _LEAST_WILLINGNESS) * strength,
     }
@@ -159,7 +159,7 @@ def list_meetings(city: Snapshot, person_id: PersonId) -> MeetingList:
 
 
 def _contacts(city: Snapshot, person: int) -> dict[int, float]:
-    household, ties = city.town.population.people.household, city.town.population.ties
+    household, ties = city.people.household, city.town.population.ties
     family = range(*np.searchsorted(household, [household[person], household[person] + 1]))
     friends = ties[slice(*np.searchsorted(ties.person, [person, person + 1]))]
     close = {other: 1.0 for other in family if other != person}

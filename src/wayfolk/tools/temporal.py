@@ -90,7 +90,7 @@ class Timetable(Result):
 
 def get_schedule(city: Snapshot, person_id: PersonId) -> Schedule:
     """Today's date, and what the person usually would do today away from home."""
-    day = city.stops.of_person(city.person(person_id))
+    day = city.agenda.of_person(city.person(person_id))
     entries = [
         Entry(
             activity=Activity(day.activity[row]).label,
@@ -129,7 +129,7 @@ def find_conflicts(
 
 def estimate_duration(city: Snapshot, activity: ActivityName, person_id: PersonId | None = None) -> Duration:
     """How long an activity usually takes."""
-    stays_s = city.stops.duration_s[city.stops.activity == Activity[activity.upper()]]
+    stays_s = city.agenda.duration_s[city.agenda.activity == Activity[activity.upper()]]
     if not len(stays_s):
         raise InputError(f"Nobody here plans any {activity} today. Ask about a similar activity.")
     stays = city.lived("activities", city.person(person_id) + 1) if person_id else []

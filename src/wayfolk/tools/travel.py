@@ -158,7 +158,7 @@ def traffic_outlook(
 
 def modes_of(city: Snapshot, person_id: int | None) -> list[Mode]:
     """Someone who can drive is offered no lift."""
-    people = city.town.population.people
+    people = city.people
     modes = [mode for mode in Mode if not person_id or people.may_use(mode)[city.person(person_id)]]
     return [mode for mode in modes if mode != Mode.CAR_PASSENGER or Mode.CAR not in modes]
 

@@ -16,13 +16,13 @@ from wayfolk.core.clock import DAY_START_S, HOUR_S, hhmm
 from wayfolk.core.modes import VEHICLE_MODES, Mode
 from wayfolk.core.vocabulary import DUTIES, Activity, Occupation
 from wayfolk.llm.model import Json
-from wayfolk.minds.briefs import OCCUPATIONS
-from wayfolk.minds.session import ACCEPTED, SUBMIT, THINK, AgentEnvironment, Session
+from wayfolk.minds.panel.briefs import OCCUPATIONS
+from wayfolk.minds.panel.session import ACCEPTED, SUBMIT, THINK, AgentEnvironment, Session
 from wayfolk.people.classes import day_type
 from wayfolk.people.population import People
 from wayfolk.people.survey.diaries import Survey
 from wayfolk.people.timing import NOMINAL_TRIP_S
-from wayfolk.planning.written import PlanEntry, as_stops
+from wayfolk.planning.written import PlanEntry, as_agenda
 from wayfolk.tools.gazetteer import OWN_PLACES
 from wayfolk.tools.places import FoundPlaces
 from wayfolk.tools.snapshot import Snapshot
@@ -43,7 +43,7 @@ def demonstrations(
     dice = random.Random(seed)
     for diary in diaries_in(survey.drawn(count, seed)):
         city = dice.choice([it for it in mornings if day_type(it.date) == diary.person["day_type"]])
-        person = _look_alike(city.town.population.people, diary, dice)
+        person = _look_alike(city.people, diary, dice)
         if person is not None and (session := _Actor(environment, city, person, diary.tours, dice).act()):
             yield Example.of(session.prompt, diary.person["household_id"])
 
@@ -109,7 +109,7 @@ class _Actor:
     def _think(self) -> None:
         if self._environment.study.asking.stages:
             city, person = self._session.city, self._session.person
-            occupation = OCCUPATIONS[Occupation(city.town.population.people.occupation[person])]
+            occupation = OCCUPATIONS[Occupation(city.people.occupation[person])]
             self._call(
                 THINK,
                 situation=f"It is {city.date:%A}, and Sam {occupation}.",
@@ -183,7 +183,7 @@ class _Actor:
 
 def _with_duties(city: Snapshot, person: int, tours: list[Tour]) -> Snapshot:
     """Make the respondent's hours of work and school the person's own, so that the brief states them."""
-    people = city.town.population.people
+    people = city.people
     entries = [
         PlanEntry(
             activity,
@@ -195,7 +195,7 @@ def _with_duties(city: Snapshot, person: int, tours: list[Tour]) -> Snapshot:
         if stay.activity in DUTIES
         for activity in (stay.activity, Activity.HOME)  # Or two shifts would be merged into one.
     ]
-    return replace(city, stops=city.stops.with_days([as_stops(person, entries, int(people.home[person]))]))
+    return replace(city, agenda=city.agenda.with_days([as_agenda(person, entries, int(people.home[person]))]))
 
 
 def _duty_of(tours: list[Tour]) -> str | None:

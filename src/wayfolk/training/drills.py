@@ -12,7 +12,7 @@ import polars as pl
 
 from wayfolk.core.clock import HOUR_S, MINUTE_S, hhmm
 from wayfolk.core.vocabulary import Activity
-from wayfolk.minds.session import AgentEnvironment
+from wayfolk.minds.panel.session import AgentEnvironment
 from wayfolk.tools.snapshot import Snapshot
 from wayfolk.tools.social import list_contacts
 from wayfolk.training.examples import Example
@@ -22,7 +22,7 @@ _OUTINGS = (Activity.SHOPPING, Activity.DINING, Activity.LEISURE)
 
 def drills(environment: AgentEnvironment, city: Snapshot, count: int, seed: int) -> Iterator[Example]:
     every = tomllib.loads((resources.files("wayfolk.training") / "drills.toml").read_text("utf-8"))
-    dice, people = random.Random(seed), city.town.population.people
+    dice, people = random.Random(seed), city.people
     for tool in islice(cycle(tool["name"] for tool in environment.client.tools), count):
         person = dice.randrange(len(people))
         request, arguments = _filled(every[tool], _words(city, person, dice))

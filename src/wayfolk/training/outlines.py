@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from wayfolk.core.clock import DAY_END_S, MINUTE_S, hhmm
 from wayfolk.core.modes import Mode
 from wayfolk.core.vocabulary import DUTIES, Activity
-from wayfolk.minds.session import LONGEST_THOUGHT
+from wayfolk.minds.panel.session import LONGEST_THOUGHT
 from wayfolk.people.survey.diaries import Survey
 
 

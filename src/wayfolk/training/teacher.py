@@ -7,7 +7,7 @@ from wayfolk.core.errors import InputError
 from wayfolk.llm.forms import as_json
 from wayfolk.llm.journal import JOURNAL_FILE, Journal
 from wayfolk.llm.model import Json, Prompt
-from wayfolk.minds.session import ACCEPTED, SUBMIT
+from wayfolk.minds.panel.session import ACCEPTED, SUBMIT
 from wayfolk.runs.run import Run
 from wayfolk.training.examples import Example
 

@@ -1,0 +1,32 @@
+"""Open a study's mornings for tools to explore. No model is asked: people's plans are drawn by the prior."""
+
+import datetime as dt
+
+from wayfolk.core.progress import Progress
+from wayfolk.core.settings.study import Study
+from wayfolk.minds.decision_log import Record
+from wayfolk.minds.minds import Minds
+from wayfolk.runs.checkpoints import read_checkpoint
+from wayfolk.runs.run import Run
+from wayfolk.simulation.day import plan_morning
+from wayfolk.simulation.simulation import Simulation
+from wayfolk.simulation.travel_model import TravelModel
+from wayfolk.tools.snapshot import Snapshot
+
+
+def open_morning(source: Study | Run, progress: Progress) -> Snapshot:
+    """Return a study's first morning, or the one after a run's last day."""
+    if isinstance(source, Study):
+        model = TravelModel(source.without_a_model().changed(days=1), progress=progress)
+        return morning_of(model, model.dates[0])
+    model = TravelModel.of_run(source, progress, more_days=1)
+    return morning_of(model, model.dates[-1], source if source.dates else None)
+
+
+def morning_of(model: TravelModel, date: dt.date, past: Run | None = None) -> Snapshot:
+    simulation = Simulation(model, Minds(model.study.without_a_model(), model.town), model.world())
+    state = model.first_state()
+    if past:
+        state = state.restored(saved := read_checkpoint(past.folder, past.dates[-1]))
+        simulation.world.restore(saved.get("world", {}))
+    return plan_morning(simulation, model.assess(state, date), past, Record())

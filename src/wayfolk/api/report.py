@@ -1,0 +1,70 @@
+"""Compare runs, and write reports."""
+
+import datetime as dt
+from collections.abc import Sequence
+from pathlib import Path
+
+from wayfolk.core.errors import InputError
+from wayfolk.core.progress import Progress, quiet
+from wayfolk.evaluation.comparison import Comparison, compare_runs
+from wayfolk.evaluation.pairing import pair_up
+from wayfolk.evaluation.welfare import GIVE_UP_MINUTES
+from wayfolk.runs.run import Run, open_run
+from wayfolk.simulation.travel_model import TravelModel
+
+REPORT_FILE = "report.html"
+Runs = Run | Path | str | Sequence[Run | Path | str]
+
+
+def compare(
+    base: Runs,
+    other: Runs,
+    *,
+    out: Path | str | None = None,
+    give_up_minutes: float = GIVE_UP_MINUTES,
+    progress: Progress = quiet,
+) -> Comparison:
+    """Compare a run with its base, person by person. Two lists of runs repeat the comparison over seeds.
+
+    With `out`, the result is also written there as a page. `give_up_minutes` is what it costs someone to
+    give up an activity.
+    """
+    bases, others = ([runs] if isinstance(runs, Run | Path | str) else runs for runs in (base, other))
+    if not bases or len(bases) != len(others):
+        raise InputError("Each base needs one other run. Give them as BASE OTHER, BASE OTHER and so on.")
+    pairs = [(open_run(one), open_run(its)) for one, its in zip(bases, others, strict=True)]
+    found = compare_runs(pair_up(pairs), give_up_minutes=give_up_minutes)
+    if out:
+        from wayfolk.report.comparison_page import write_comparison_page
+
+        try:
+            city = TravelModel.of_run(pairs[0][1], progress).town.city
+        except InputError as error:
+            city = None
+            found.warnings.append(f"There is no map, since the study's files cannot be read. {error}")
+        write_comparison_page(Path(out), found, pairs[0][1], city, give_up_minutes=give_up_minutes)
+    return found
+
+
+def write_report(
+    run: Run,
+    out: Path | None = None,
+    *,
+    date: dt.date | None = None,
+    model: TravelModel | None = None,
+    progress: Progress = quiet,
+) -> Path:
+    """Without `model`, the study's files are read again. If they are gone, the report has no map."""
+    from wayfolk.report.run_page import Setting, write_run_page
+
+    run.require_dates(*filter(None, [date]))
+    setting, note, out = None, "", out or run.folder / REPORT_FILE
+    try:
+        model = model or TravelModel.of_run(run, progress)
+        setting = Setting(model.town.city, model.profile, model.streets, model.region)
+    except InputError as error:
+        note = str(error)
+    progress("Writing the report", 0, 1)
+    write_run_page(out, run, setting, date=date, note=note)
+    progress("Writing the report", 1, 1)
+    return out

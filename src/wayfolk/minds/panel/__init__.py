@@ -1,0 +1,1 @@
+"""What the minds that think for one person use: briefs, reasons, memories in words, and tools."""

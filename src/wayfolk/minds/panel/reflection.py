@@ -1,0 +1,93 @@
+"""Turn a panel member's day into patterns, a reflection and now and then a generalisation."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial
+
+from wayfolk.core.clock import WEEKDAYS
+from wayfolk.llm.asker import REASONING_TEMPERATURE
+from wayfolk.llm.model import NoAnswerError
+from wayfolk.memory.bank import Kind, Memory, consolidate
+from wayfolk.minds.mind import Experiences, Reflection
+from wayfolk.minds.prompting import Prompter
+from wayfolk.planning.situation import Situation
+
+_MOST_NOTES, _MOST_TOKENS = 2, 36
+_LEAST_REPEATS, _LEAST_SHARE = 3, 0.5
+_VEHICLE = r"\b(?:bus|tram|metro|rail|train|ferry|coach|line|route|cable car)\b"
+_NOBODY_ELSE = {"i", "sam", *WEEKDAYS, *(f"{day}s" for day in WEEKDAYS)}
+
+
+def reflect_on(today: Experiences, situation: Situation, prompter: Prompter) -> Reflection:
+    """Consolidate the day's events and concepts, and think them over."""
+    learning, day = situation.study.learning, situation.date.toordinal()
+    keep = partial(consolidate, long_term=learning.long_term, most=learning.most_memories)
+    bank = keep(situation.state.store.of(today.person), today.memories, day)
+    new = [(str(memory.kind), memory.text) for memory in today.memories]
+    if not learning.long_term:
+        return Reflection(bank, new)
+
+    thoughts, character = find_patterns(bank, day), " ".join(situation.facts.character(today.person))
+    notes: dict[Kind, list[Memory]] = {"reflection": [it for it in today.memories if it.kind == "concept"]}
+    if learning.generalise_every and today.nights % learning.generalise_every == 0:
+        notes["generalisation"] = [it for it in (*bank, *thoughts) if it.kind in ("concept", "pattern")]
+    for kind, its in notes.items():
+        if its and (thought := _think(prompter, kind, character, its, day)):
+            if names_the_unmet(thought.text, [character, *today.observations, *(it.text for it in bank)]):
+                new.append(("rejected", thought.text))
+            else:
+                thoughts.append(thought)
+    return Reflection(keep(bank, thoughts, day), [*new, *((it.kind, it.text) for it in thoughts)])
+
+
+def _think(
+    prompter: Prompter, kind: Kind, character: str, notes: Sequence[Memory], day: int
+) -> Memory | None:
+    """Return the model's thought on the notes that matter most, coloured by the person's character."""
+    chosen = sorted(notes, key=lambda memory: -memory.importance(day))[:_MOST_NOTES]
+    prompt = prompter.fill(kind, character=character, notes=" ".join(memory.text for memory in chosen))
+    try:
+        ending = prompter.write(prompt, max_tokens=_MOST_TOKENS, temperature=REASONING_TEMPERATURE)
+    except NoAnswerError:
+        return None
+    return Memory(
+        kind, f"{prompt.opening}{ending.rstrip('. ')}.", day, emotion=chosen[0].emotion, is_long_term=True
+    )
+
+
+def names_the_unmet(text: str, met: Sequence[str]) -> bool:
+    """Check a text for a line, a kind of vehicle or a proper name that is in none of the texts in `met`."""
+    known = " ".join(met).lower()
+    lines = re.findall(rf"(?i:{_VEHICLE}) (?:(?i:number|no\.) )?(\w*[\dA-Z]\w*)\b", text)
+    is_strange_line = any(
+        not re.search(rf"{_VEHICLE} {re.escape(line.lower())}\b", known) for line in lines if line != "I"
+    )
+    names = re.findall(r"(?<=\w[ ,]) ?([^\W\d_]\w+)", text)
+    words = {name.lower() for name in names if name[0].isupper()} | set(re.findall(_VEHICLE, text.lower()))
+    return is_strange_line or bool(
+        words - _NOBODY_ELSE - {"line", "route"} - set(re.findall(r"cable car|\w+", known))
+    )
+
+
+def find_patterns(memories: Sequence[Memory], day: int) -> list[Memory]:
+    """Return the events that are usual in their setting: those with a high P(event | setting)."""
+    events = [(memory.gist.partition("|"), memory) for memory in memories if memory.kind == "event"]
+    totals: Counter[str] = Counter()
+    for (setting, _, _), memory in events:
+        totals[setting] += memory.frequency
+    return [
+        Memory(
+            "pattern",
+            f"On {setting} I usually {deed} ({memory.frequency} of {totals[setting]} times).",
+            day,
+            setting,
+            memory.time_s,
+            memory.position,
+            is_long_term=True,
+        )
+        for (setting, _, deed), memory in events
+        if memory.day == day
+        and memory.frequency >= _LEAST_REPEATS
+        and memory.frequency > _LEAST_SHARE * totals[setting]
+    ]

@@ -1,0 +1,146 @@
+"""Put a panel member's day into words: what they observed, what they will remember, and their reviews."""
+
+import datetime as dt
+from typing import Any
+
+import numpy as np
+
+from wayfolk.city.city import City
+from wayfolk.core.arrays import Ints
+from wayfolk.core.clock import MINUTE_S, hhmm, in_minutes, part_of_day
+from wayfolk.core.modes import Mode
+from wayfolk.core.vocabulary import Activity
+from wayfolk.memory.bank import Kind, Memory
+from wayfolk.memory.experience import Experience
+from wayfolk.minds.panel.memories import verdict_on
+from wayfolk.people.classes import day_type
+from wayfolk.routing.itineraries import NOWHERE, OUTSIDE
+from wayfolk.simulation.learning import SURPRISING_S, Encounters, encounters
+from wayfolk.simulation.travel import LivedDay
+from wayfolk.simulation.world import Event, Observations
+from wayfolk.tools.experience import Review, rate_place, rate_route
+from wayfolk.tools.snapshot import Snapshot
+
+_USUAL_STARS, _MINUTES_A_STAR = 4.0, 3.0
+_OUTCOMES = {Event.CANCELLED: "was cancelled", Event.REFUSED: "was too full to board"}
+_SUMMING_UP = {
+    "": "",
+    "good": " It is reliable.",
+    "bad": " It is unreliable.",
+    "very bad": " It is very unreliable.",
+    "crowded": " It is crowded.",
+}
+_AT_THE_STOP = {
+    Event.WAITED: "waited {took} for {line} at {stop}",
+    Event.MISSED: "missed {line} at {stop}",
+    Event.CANCELLED: "waited {took} at {stop} for {line}, which never came",
+    Event.REFUSED: "waited {took} at {stop} for {line}, which was full",
+}
+
+
+def observations_of(person: int, lived: LivedDay, city: City) -> list[str]:
+    """Return a person's short-term stream."""
+    return [_tell(lived, n, city) for n in np.flatnonzero(lived.observations.person == person).tolist()]
+
+
+def _tell(lived: LivedDay, n: int, city: City) -> str:
+    seen, days, row, timetable = lived.observations, lived.days, lived.observed_row[n], city.timetable
+    activity, stop_names = Activity(days.activity[row]), timetable.stops["name"]
+    goal = (
+        "home"
+        if activity == Activity.HOME
+        else f"at {city.places.label[int(days.place[row])]} for {activity.label}"
+    )
+    opening, took = f"At {hhmm(seen.start_s[n])} I", in_minutes(seen.end_s[n] - seen.start_s[n])
+    if seen.event[n] == Event.ARRIVED:
+        late_s = seen.end_s[n] - days.due_s[row]
+        verdict = (
+            "on time"
+            if abs(late_s) < 2 * MINUTE_S
+            else f"{in_minutes(abs(late_s))} {'late' if late_s > 0 else 'early'}"
+        )
+        return f"{opening} arrived {goal}, {verdict}."
+    if seen.event[n] == Event.MOVED and seen.mode[n] == OUTSIDE:
+        return f"{opening} went {seen.distance_m[n] / 1000:.1f} km beyond the map, which took {took}."
+    if seen.event[n] == Event.MOVED:
+        to = "" if seen.to_stop[n] == NOWHERE else f" to {stop_names[int(seen.to_stop[n])]}"
+        went = Mode(seen.mode[n]).row.words.past
+        return f"{opening} {went} {seen.distance_m[n]:,.0f} m{to}, which took {took}."
+    line, stop = (
+        timetable.line_names[int(timetable.route_of(seen.trip[n]))],
+        stop_names[int(seen.from_stop[n])],
+    )
+    if seen.event[n] == Event.RODE:
+        return f"{opening} rode {line} from {stop} to {stop_names[int(seen.to_stop[n])]}, which took {took}."
+    return f"{opening} {_AT_THE_STOP[Event(seen.event[n])].format(took=took, line=line, stop=stop)}."
+
+
+def memories_of(
+    person: int, date: dt.date, lived: LivedDay, rides: Encounters, experience: Experience, city: City
+) -> list[Memory]:
+    """Return one person's events and concepts. Code states them, since they must be true."""
+    days, seen, places, memories = lived.days, lived.observations, city.places, []
+
+    def note(kind: Kind, text: str, gist: str, row: int, time_s: int, **more: Any) -> None:
+        where = float(places.lon[days.place[row]]), float(places.lat[days.place[row]])
+        memories.append(Memory(kind, text, date.toordinal(), gist, time_s, where, **more))
+
+    for row in np.flatnonzero((days.person == person) & (days.activity != Activity.HOME)).tolist():
+        time_s, late_s = int(days.start_s[row]), int(days.arrive_s[row] - days.due_s[row])
+        place, purpose = places.label[int(days.place[row])], Activity(days.activity[row]).label
+        when = f"{date:%A} {part_of_day(time_s)}"
+        gist = f"{day_type(date)} {part_of_day(time_s)}s|go to {place} for {purpose}"
+        note("event", f"On {when} I went to {place} for {purpose}.", gist, row, time_s, emotion=0.2)
+        if days.found_closed[row]:
+            text, subject = (
+                f"On {when}, {place} was closed when I got there.",
+                int(places.identity[days.place[row]]),
+            )
+            note("concept", text, f"{place} closed", row, time_s, subject=subject, verdict="bad", emotion=1.0)
+        elif days.on_clock[row]:
+            how = f"{in_minutes(late_s)} late" if (is_late := late_s > SURPRISING_S) else "on time"
+            text = f"On {when} I was {how} for {purpose} at {place}."
+            note("concept", text, f"{place} {is_late}", row, time_s, emotion=0.2 + 0.8 * is_late)
+
+    feelings = experience.of_subjects(rides.person, rides.line)
+    for n, line, *felt in zip(rides.observation.tolist(), rides.line.tolist(), *feelings, strict=True):
+        name, verdict = (
+            city.timetable.line_names[int(city.timetable.route_of(seen.trip[n]))],
+            verdict_on(*felt),
+        )
+        late_s, time_s = int(seen.end_s[n] - seen.scheduled_end_s[n]), int(seen.start_s[n])
+        text = f"On {date:%A} {part_of_day(time_s)}, {name} {_outcome(seen, n)}.{_SUMMING_UP[verdict]}"
+        emotion = 1.0 if seen.event[n] != Event.RODE else min(0.3 + late_s / (3 * SURPRISING_S), 1.0)
+        more = {"subject": line, "verdict": verdict, "emotion": emotion}
+        note("concept", text, f"{name} {verdict}", lived.observed_row[n], time_s, **more)
+    return memories
+
+
+def reviews_of(panel: Ints, lived: LivedDay, morning: Snapshot) -> list[Review]:
+    """Return the panel's reviews of the lines that they met and the doors that they found shut."""
+    city, seen, rides = morning.town.city, lived.observations, encounters(lived, morning.town.city)
+    rides, shut = (
+        rides[np.isin(rides.person, panel)],
+        lived.days[lived.days.found_closed & np.isin(lived.days.person, panel)],
+    )
+    stars = np.rint(_USUAL_STARS - rides.minutes_lost / _MINUTES_A_STAR - 2 * rides.crowding).clip(1, 5)
+    lines = city.timetable.line_names.gather(city.timetable.route_of(seen.trip[rides.observation]))
+    return [
+        *(
+            rate_route(morning, int(person) + 1, line, int(its), f"It {_outcome(seen, n)}.")
+            for person, line, its, n in zip(rides.person, lines, stars, rides.observation, strict=True)
+        ),
+        *(
+            rate_place(
+                morning, int(person) + 1, morning.place_id(place), 1, "It was closed when I got there."
+            )
+            for person, place in zip(shut.person, shut.place, strict=True)
+        ),
+    ]
+
+
+def _outcome(seen: Observations, n: int) -> str:
+    late_s = int(seen.end_s[n] - seen.scheduled_end_s[n])
+    return _OUTCOMES.get(Event(seen.event[n])) or (
+        f"was {in_minutes(late_s)} late" if late_s >= 2 * MINUTE_S else "was on time"
+    )

@@ -1,0 +1,279 @@
+"""A study's city and people, prepared once and run any number of times."""
+
+import datetime as dt
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache, partial
+from itertools import count
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from wayfolk.city.city import City, load_city
+from wayfolk.city.gtfs.merge import feed_names
+from wayfolk.city.scenario.apply import apply_changes
+from wayfolk.city.transit.service_dates import ServiceDates
+from wayfolk.city.weather import Weather, open_climate, with_changes
+from wayfolk.core.arrays import Floats
+from wayfolk.core.cache import cached
+from wayfolk.core.clock import dates_from
+from wayfolk.core.errors import InputError
+from wayfolk.core.files import sha256_of
+from wayfolk.core.problems import Problems
+from wayfolk.core.progress import Progress, quiet
+from wayfolk.core.settings.study import Study
+from wayfolk.core.threads import available_cores
+from wayfolk.core.vocabulary import MINDS, ModelUse
+from wayfolk.llm.embedding import Embedder
+from wayfolk.memory.experience import Experience
+from wayfolk.memory.recall import Embed
+from wayfolk.memory.store import BuiltInStore, Store
+from wayfolk.minds.knowledge.sources import gather
+from wayfolk.people.chains import ChainLibrary
+from wayfolk.people.classes import day_type
+from wayfolk.people.facts import Facts
+from wayfolk.people.profile import load_profile, profile_bytes
+from wayfolk.people.sources.personas import personas_path
+from wayfolk.people.town import populate
+from wayfolk.planning.calibration import calibrate
+from wayfolk.planning.journeys import Journeys
+from wayfolk.planning.situation import Situation, State
+from wayfolk.routing.itineraries import Router
+from wayfolk.routing.otp.router import check_for_otp, routers_for
+from wayfolk.routing.outside import RegionRouter
+from wayfolk.routing.router import BuiltInRouter
+from wayfolk.runs.run import Run
+from wayfolk.simulation.built_in_world import BuiltInWorld
+from wayfolk.simulation.world import World
+
+Part = TypeVar("Part")
+
+# Settings that a part does not depend on. A new setting is safe until it is listed: it makes parts anew.
+_OF_THE_RUN_ALONE = {
+    *("start", "days", "meeting_share", "world", "learning", "facts", "changes", "mind", "panel"),
+    *(
+        "panel_mind",
+        "preset",
+        "model",
+        "base_url",
+        "gain",
+        "asking",
+        "budget",
+        "agent",
+        "knowledge",
+        "report",
+    ),
+}
+_NOT_IN_CALIBRATION = {*_OF_THE_RUN_ALONE, "people", "population", "seed"}
+_NOT_IN_PEOPLE = {*_OF_THE_RUN_ALONE, "weekdays_only", "familiar_share", "mode_shares", "prior", "noise"}
+
+
+@dataclass(frozen=True)
+class _Constants:
+    table: Floats
+
+
+class TravelModel:
+    """Reads a study's files and makes its people. Give it to `run` in place of the study, as often as wanted.
+
+    Whatever `like`, another travel model, has prepared for the same settings is used again.
+    """
+
+    def __init__(
+        self,
+        study: Study,
+        *,
+        workers: int | None = None,
+        progress: Progress = quiet,
+        router: Callable[[City], Router] | None = None,
+        like: "TravelModel | None" = None,
+    ) -> None:
+        self.study, self.threads, self.progress = study, workers or available_cores(), progress
+        self.own_router, self.problems, self.incidents = router, Problems(), Problems()
+        self._parts: dict[str, tuple[object, Any, Problems]] = dict(like._parts) if like else {}
+        if study.otp.url:
+            check_for_otp(study)
+        profile = load_profile(study.profile)
+
+        city, service, usual_start = self._part(
+            "city", (study.osm, study.gtfs, study.repeat_week), self._read
+        )
+        self.dates = dates_from(study.start or usual_start, study.days, weekdays_only=study.weekdays_only)
+        service.require(self.dates[0], remedy="try --start {}, or --repeat-week to reuse that week")
+        service.warn(self.dates, self.problems)
+        self.profile = profile = profile.covering({day_type(date) for date in self.dates}, self.problems)
+        if study.facts_and_news and MINDS[study.mind] == ModelUse.NONE:
+            warning = f"news and facts have no effect on people whose mind is {study.mind}; use --mind shared"
+            self.problems.add("study", warning)
+
+        self.inputs = hashes_of_inputs(study, city)
+        key = (
+            self.inputs,
+            study.model_dump_json(exclude=_NOT_IN_PEOPLE),
+            [*profile.days],
+            not study.mode_shares,
+        )
+        town = self._part("people", key, partial(populate, study, city, profile))
+        self.knowledge = gather(study.knowledge, town, profile) if study.has_briefs else []
+        if (study.knowledge.file or study.knowledge.posts) and study.needs_model and not study.has_briefs:
+            self.problems.add(
+                "study", "knowledge reaches only agents and full prompts; set asking.prompts to full"
+            )
+
+        real = apply_changes(town.city, study.changes, self.dates, self.problems)
+        base = town.city if real.places is town.city.places else replace(town.city, places=real.places)
+        self.town, views = replace(town, city=real), {"base": base, "known": real.as_known(), "real": real}
+        self._cities = views if real.scenario.targets else dict.fromkeys(views, base)
+        self.streets = self._part(
+            "router",
+            (id(base), self.threads),
+            lambda _: BuiltInRouter(base, study.travel, threads=self.threads),
+        )
+        """The built-in router. It traces paths, whichever router plans them."""
+        self._router_for = router or routers_for(study, self.streets, base, self.incidents)
+        places = town.city.places.table.hash_rows().sum()
+        self._recipe = self.inputs, study.model_dump_json(exclude=_NOT_IN_CALIBRATION), places
+        self._constants: dict[dt.date, Floats] = self._part("constants", (self._recipe, router), lambda _: {})
+        latitude, zone = real.streets.extent.south, real.timetable.timezone
+        self._climate = open_climate(
+            study.world.weather, self.dates, seed=study.seed, latitude=latitude, timezone=zone
+        )
+
+    @classmethod
+    def of_run(cls, run: Run, progress: Progress, *, more_days: int = 0) -> Self:
+        """Prepare a finished run's study again, with no language model, if its files are as they were."""
+        study = run.study.without_a_model().changed(days=max(len(run.dates) + more_days, 1))
+        run.require_inputs((model := cls(study, progress=progress)).inputs)
+        return model
+
+    def changed(self, **settings: Any) -> Self:
+        """Return one with other settings, as `Study.changed` does. Only what they touch is prepared anew."""
+        return self._for(self.study.changed(**settings))
+
+    def with_scenario(self, path: Path | str) -> Self:
+        """Return a travel model of the same city and people, with the changes of a scenario file added."""
+        return self._for(self.study.with_scenario(path))
+
+    def world(self) -> World:
+        """Return a new built-in world."""
+        return BuiltInWorld(self.town.city, self.study.world, seed=self.study.seed, weight=self.town.weight)
+
+    def first_state(self, store: Store | None = None) -> State:
+        experience = Experience(self.town.population.people.key, self.study.learning)
+        return State(experience, store or BuiltInStore(self.embed))
+
+    def calibrated(self, state: State, date: dt.date) -> State:
+        """Give the state constants for this type of day, fitted on the study's first date of that type."""
+        if (kind := day_type(date)) in state.constants:
+            return state
+        first = next(day for n in count() if day_type(day := self.dates[0] + dt.timedelta(n)) == kind)
+        if first not in self._constants:
+
+            def fit() -> _Constants:
+                return _Constants(calibrate(self.assess(state, first)))
+
+            is_ours = not (self.own_router or self.study.otp.url)
+            self._constants[first] = (
+                cached(_Constants, (self._recipe, first), fit) if is_ours else fit()
+            ).table
+        return replace(state, constants=state.constants | {kind: self._constants[first]})
+
+    def assess(self, state: State, date: dt.date) -> Situation:
+        """Return what people know on the morning of a date."""
+        return Situation(
+            date=date,
+            study=self.study,
+            town=self.town,
+            journeys=self.journeys(date, "known"),
+            usual=self.journeys(date, "base"),
+            really=self.journeys(date, "real") if self.town.city.scenario.surprises(date) else None,
+            climate=with_changes(self._climate, self._cities["known"].scenario),
+            facts=self.facts,
+            chains=self._chains[day_type(date)],
+            embed=self.embed,
+            state=state,
+        )
+
+    def weather_on(self, date: dt.date) -> Weather:
+        """Return the weather as it really is, which may not be as people expect."""
+        return with_changes(self._climate, self.town.city.scenario)(date)
+
+    @cached_property
+    def journeys(self) -> Callable[[dt.date, str], Journeys]:
+        """For a date, in the `base` city, in the city as it is `known`, or in the `real` one."""
+        routers: dict[int, RegionRouter] = {}
+        cities, router_for, study = self._cities, self._router_for, self.study
+
+        @lru_cache(4)
+        def journeys(date: dt.date, view: str) -> Journeys:
+            if id(city := cities[view]) not in routers:
+                routers[id(city)] = RegionRouter(router_for(city), cities["base"], study.travel)
+            return Journeys(date, routers[id(city)], city, study.prior)
+
+        return journeys
+
+    @property
+    def region(self) -> RegionRouter:
+        return self.journeys(self.dates[0], "known").router
+
+    @cached_property
+    def facts(self) -> Facts:
+        climate = (
+            with_changes(self._climate, self._cities["known"].scenario) if self.study.has_weather else None
+        )
+        return Facts(self.town.population.people, self.study.facts_and_news, climate)
+
+    @cached_property
+    def embed(self) -> Embed:
+        return Embedder(self.progress).embed
+
+    @cached_property
+    def _chains(self) -> dict[str, ChainLibrary]:
+        return {kind: ChainLibrary(reach.profile) for kind, reach in self.town.reach.items()}
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A worker on another machine works the rest out for itself."""
+        own = ("journeys", "facts", "embed", "_chains", "_parts")
+        return {name: it for name, it in vars(self).items() if name not in own} | {"progress": quiet}
+
+    def _for(self, study: Study) -> Self:
+        return type(self)(
+            study, workers=self.threads, progress=self.progress, router=self.own_router, like=self
+        )
+
+    def _part(self, name: str, key: object, make: Callable[[Problems], Part]) -> Part:
+        """Make a part, unless the one at hand was made for the same key."""
+        if name not in self._parts or self._parts[name][0] != key:
+            self._parts[name] = key, make(problems := Problems()), problems
+        _, part, problems = self._parts[name]
+        self.problems.found += problems.found
+        return part
+
+    def _read(self, problems: Problems) -> tuple[City, ServiceDates, dt.date]:
+        self.progress("Reading the city", 0, 1)
+        city = load_city(self.study.osm, self.study.gtfs)
+        self.progress("Reading the city", 1, 1)
+        problems.found += city.problems
+        start = (service := ServiceDates(city.timetable)).normal_start()
+        if self.study.repeat_week:
+            city = replace(city, timetable=service.with_repeating_week())
+            service = ServiceDates(city.timetable)
+        return city, service, start
+
+
+def hashes_of_inputs(study: Study, city: City | None = None) -> dict[str, str]:
+    city = city or load_city(study.osm, study.gtfs)
+    files = {"zones": study.zones, "places": study.places, "eqasim": study.eqasim}
+    files["personas"] = personas_path(study.personas) if study.personas else None
+    files["weather"] = None if study.world.weather in ("none", "generated") else Path(study.world.weather)
+    files["knowledge"], files["posts"] = study.knowledge.file, study.knowledge.posts
+    files["templates"] = study.asking.templates
+    if absent := [(name, path) for name, path in files.items() if path and not Path(path).exists()]:
+        raise InputError("The study's {} cannot be found at {}. Check the path.".format(*absent[0]))
+    feeds = zip(feed_names(study.gtfs), city.feed_sha256, strict=True)
+    return {
+        "map": city.map_sha256,
+        **{f"feed {name}": sha256 for name, sha256 in feeds},
+        **{name: sha256_of(Path(path)) for name, path in files.items() if path},
+        "profile": hashlib.sha256(profile_bytes(study.profile)).hexdigest(),
+    }
