@@ -9,11 +9,12 @@ import wayfolk
 
 osm, gtfs = sys.argv[1:]
 study = wayfolk.Study(osm=osm, gtfs=[gtfs], people=1000, days=2, weekdays_only=True, mind="rules")
-warm = wayfolk.run(study, "study/warm")
+town = wayfolk.TravelModel(study)  # The city is read, and its people are made, only once.
+warm = wayfolk.run(town, "study/warm")
 
 line = warm.table("legs")["line"].drop_nulls().value_counts(sort=True)["line"][0]
-base = wayfolk.run(study, "study/base", branch=warm)
-closure = study.changed(changes=[{"kind": "close_line", "line": line}])
+base = wayfolk.run(town, "study/base", branch=warm)
+closure = town.changed(changes=[{"kind": "close_line", "line": line}])
 closed = wayfolk.run(closure, "study/closed", branch=warm)
 
 found = wayfolk.compare(base, closed, out="study/comparison.html")

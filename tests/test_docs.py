@@ -140,8 +140,10 @@ def test_commands_flags_files_and_headings_that_are_named_exist(page):
     assert set(re.findall(r"`(--[a-z-]*[a-z])[` ]", text)) <= flags
     for name, rest in re.findall(r"`(wayfolk (?:serve )?[a-z]+)([^`]*)`", text):
         assert set(re.findall("--[a-z-]+", rest)) <= {"--help", *(it.opts[0] for it in commands[name].params)}
-    for path in re.findall(r"`(\w+/[\w/]*(?:\.py)?)`", text) if page == "papers.md" else ():
-        assert (ROOT / "src" / "wayfolk" / path).exists()
+    for path in (
+        re.findall(r"`(\w+/[\w/]*(?:\.py)?)`", text) if page in ("papers.md", "architecture.md") else ()
+    ):
+        assert (ROOT / "src" / "wayfolk" / path).exists() or (ROOT / path).exists()
     for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
         target = PAGES[page].parent / path if path else PAGES[page]
         assert target.exists()

@@ -19,9 +19,10 @@ def quiet(task: str, done: int, total: int) -> None:
 class Stopwatch:
     def __init__(self) -> None:
         self.seconds: defaultdict[str, float] = defaultdict(float)
+        self.step = ""
 
     @contextmanager
     def timing(self, step: str) -> Iterator[None]:
-        started = time.perf_counter()
+        self.step, started = step, time.perf_counter()
         yield
         self.seconds[step] += time.perf_counter() - started

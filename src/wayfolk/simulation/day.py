@@ -3,7 +3,6 @@
 import datetime as dt
 from dataclasses import dataclass, replace
 
-from wayfolk.city.weather import Weather
 from wayfolk.core.arrays import Ints
 from wayfolk.minds.chooser import Chooser
 from wayfolk.minds.decision_log import Record
@@ -28,7 +27,6 @@ from wayfolk.tools.snapshot import Snapshot
 @dataclass(frozen=True)
 class Day:
     morning: Snapshot
-    weather: Weather
     lived: LivedDay
     record: Record
     memories: list[tuple[int, str, str]]
@@ -41,46 +39,51 @@ def live_day(simulation: Simulation, state: State, date: dt.date, past: Run | No
     """Live the day after those in `past`."""
     model, minds, world = simulation.model, simulation.minds, simulation.world
     step, record = simulation.stopwatch.timing, Record()
-    with step("calibrating"):
-        situation = model.assess(model.calibrated(state, date), date)  # What people know.
-    with step("outlines and places"):
+
+    with step("calibrating"):  # 1. What people know.
+        situation = model.assess(model.calibrated(state, date), date)
+
+    with step("outlines and places"):  # 2 and 3, in `plan_activities`.
         morning = plan_morning(simulation, situation, past, record)
-    with step("agents"):
+
+    with step("agents"):  # They write their own day, in place of the one that was drawn.
         for mind, who in minds.among(minds.writes_plans):
             morning = mind.plan(morning, who, record)
-    with step("modes and routes"):
+
+    with step("modes and routes"):  # 4 and 5, in `plan_travel`.
         batches = simulation.split(morning.agenda)
-        routes = Routes.concat(
-            simulation.choose("Choosing how to go", plan_travel, situation, batches, record)
-        )
-    with step("travelling"):
-        world.begin(date, weather := model.weather_on(date))
+        routes = Routes.concat(simulation.choose(plan_travel, situation, batches, record))
+
+    with step("travelling"):  # 6. Travel.
+        world.begin(date, model.weather_on(date))
         lived = travel(situation, routes, world, (chooser := Chooser(situation, minds)).decide)
         record.add(chooser.finish())
-    with step("learning"):
-        state, memories = remember(simulation, situation, lived, record, 1 + len(past.dates if past else ()))
-    return Day(morning, weather, lived, record, memories, state)
+
+    with step("learning"):  # 7. Remember.
+        state, memories = remember(simulation, situation, lived, record, past)
+
+    return Day(morning, lived, record, memories, state)
 
 
 def plan_activities(situation: Situation, who: Ints, chooser: Chooser) -> Agenda:
-    """The outline and the places, for a batch of whole households."""
-    outlines = choose_outlines(situation, who, chooser.decide)
-    agenda, placeless = drop_placeless(choose_places(situation, outlines, chooser.decide))
+    """For a batch of whole households."""
+    outlines = choose_outlines(situation, who, chooser.decide)  # 2. Outline.
+    agenda, placeless = drop_placeless(choose_places(situation, outlines, chooser.decide))  # 3. Places.
     chooser.record.repairs.append(placeless[~chooser.minds.writes_plans[placeless.person]])
     return agenda
 
 
 def plan_travel(situation: Situation, agenda: Agenda, chooser: Chooser) -> Routes:
-    """The modes and the check, and the routes that there will be to choose from, for a batch."""
-    with_modes = choose_modes(situation, agenda, chooser.decide)
-    plans, repairs = make_valid(situation, with_modes)
+    """For a batch. Return its valid days, with the routes that there will be to choose from."""
+    with_modes = choose_modes(situation, agenda, chooser.decide)  # 4. Modes.
+    plans, repairs = make_valid(situation, with_modes)  # 5. Check.
     chooser.record.repairs.append(repairs)
     return routes_for(situation, plans)
 
 
 def plan_morning(simulation: Simulation, situation: Situation, past: Run | None, record: Record) -> Snapshot:
     """Households plan apart. Then events and friends bring people together."""
-    parts = simulation.choose("Choosing what to do", plan_activities, situation, simulation.batches, record)
+    parts = simulation.choose(plan_activities, situation, simulation.batches, record)
     agenda = with_events(situation, Agenda.concat(parts))
     agenda, meetings = coincide(situation, agenda, is_free=~simulation.minds.writes_plans)
     return Snapshot(
@@ -95,12 +98,12 @@ def plan_morning(simulation: Simulation, situation: Situation, past: Run | None,
 
 
 def remember(
-    simulation: Simulation, situation: Situation, lived: LivedDay, record: Record, nights: int
+    simulation: Simulation, situation: Situation, lived: LivedDay, record: Record, past: Run | None
 ) -> tuple[State, list[tuple[int, str, str]]]:
     """Everyone learns in arrays. The panel also puts the day into words, and reflects on it."""
     experience, city, rows = learn(situation, lived, record.lessons), situation.town.city, []
     if len(panel := simulation.minds.panel):
-        rides = encounters(lived, city)
+        rides, nights = encounters(lived, city), 1 + len(past.dates if past else ())
         days = [
             Experiences(
                 person,
@@ -113,7 +116,7 @@ def remember(
         batches = [
             days[first : first + FEWEST_IN_A_BATCH] for first in range(0, len(days), FEWEST_IN_A_BATCH)
         ]
-        done = [one for batch in simulation.map("Reflecting", _reflect, situation, batches) for one in batch]
+        done = [one for batch in simulation.map(_reflect, situation, batches) for one in batch]
         for day, reflection in sorted(done, key=lambda pair: pair[0].person):
             situation.state.store.put(day.person, reflection.memories)
             told = [*(("observation", text) for text in day.observations), *reflection.new]

@@ -47,27 +47,20 @@ class Simulation:
             agenda[first:end] for first, end in itertools.pairwise(np.searchsorted(agenda.person, self.cuts))
         ]
 
-    def map(
-        self, doing: str, task: Task[Part, Result], situation: Situation, parts: Sequence[Part]
-    ) -> list[Result]:
+    def map(self, task: Task[Part, Result], situation: Situation, parts: Sequence[Part]) -> list[Result]:
         """Only a day of many batches has its progress shown."""
         results = []
         for result in self.workers.map(task, situation, self.minds, parts):
             results.append(result)
             if len(parts) > 4 * self.workers.count:
-                self.model.progress(doing, len(results), len(parts))
+                self.model.progress(self.stopwatch.step.capitalize(), len(results), len(parts))
         return results
 
     def choose(
-        self,
-        doing: str,
-        step: Step[Part, Result],
-        situation: Situation,
-        parts: Sequence[Part],
-        record: Record,
+        self, step: Step[Part, Result], situation: Situation, parts: Sequence[Part], record: Record
     ) -> list[Result]:
         """Take a step for each part with a chooser of its own, and add what they decided to the record."""
-        done = self.map(doing, partial(_with_chooser, step), situation, parts)
+        done = self.map(partial(_with_chooser, step), situation, parts)
         for _, its in done:
             record.add(its)
         return [result for result, _ in done]

@@ -53,7 +53,7 @@ def daily_tables(day: Day, simulation: Simulation) -> Iterator[tuple[str, pl.Dat
     faults = validate(lived.days, morning.people, city.places, (morning.really or morning.journeys).hours)
     yield "faults", faults_table(Repairs.concat(record.repairs), lived, faults, city)
     yield "facts", facts_table(morning, minds.reads_facts)
-    yield "weather", weather_table(day.weather)
+    yield "weather", weather_table(simulation.model.weather_on(morning.date))
     yield "meetings", meetings_table(morning.meetings, lived.days, city.places)
     reviews = reviews_table(reviews_of(minds.panel, lived, morning), by="code")
     yield "reviews", pl.concat([morning.new_reviews, reviews]).sort("person_id", maintain_order=True)
