@@ -1,0 +1,47 @@
+import pytest
+
+import wayfolk
+from wayfolk.minds.minds import Minds
+from wayfolk.runs.run import DAILY_TABLES
+from wayfolk.simulation.day import live_day
+from wayfolk.simulation.simulation import Simulation
+
+CLOSURE = {"kind": "close_line", "line": "M"}
+
+
+def shared(one, other):
+    parts = {
+        "streets": lambda it: it.town.city.streets,
+        "people": lambda it: it.town.population,
+        "router": lambda it: it.streets,
+        "constants": lambda it: it.calibrated(it.first_state(), it.dates[0]).constants["weekday"],
+    }
+    return " ".join(name for name, part in parts.items() if part(one) is part(other))
+
+
+@pytest.mark.parametrize(
+    ("settings", "kept"),
+    [
+        ({"change": [CLOSURE], "days": 3, "world": {"delays": 2}}, "streets people router constants"),
+        ({"seed": 1}, "streets constants"),
+        ({"prior": {"fare": 3}}, "streets people router"),
+    ],
+)
+def test_only_what_a_change_touches_is_prepared_again(prepared, situation, settings, kept):
+    assert shared(prepared, prepared.changed(**settings)) == kept
+
+
+def test_run_leaves_no_trace_in_a_travel_model(prepared, town_study, tmp_path):
+    wayfolk.run(prepared.changed(change=[{"kind": "close_road", "road": "Ivy Bridge"}]), tmp_path / "first")
+    again = wayfolk.run(prepared.changed(change=[CLOSURE]), tmp_path / "again")
+    afresh = wayfolk.run(town_study(change=[CLOSURE]), tmp_path / "afresh")
+    assert [name for name in DAILY_TABLES if not again.table(name).equals(afresh.table(name))] == []
+    assert again.manifest.warnings == afresh.manifest.warnings
+
+
+def test_day_returns_a_new_state_and_leaves_the_old_one_alone(prepared):
+    simulation = Simulation(prepared, Minds(prepared.study, prepared.town), prepared.world())
+    after = live_day(simulation, before := prepared.first_state(), prepared.dates[0]).state
+    assert not any(array.any() for array in before.experience.save().values())
+    assert after.experience.save()["habit_value"].any()
+    assert (list(before.constants), list(after.constants)) == ([], ["weekday"])
