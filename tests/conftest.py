@@ -1,3 +1,4 @@
+import functools
 import itertools
 from typing import NamedTuple
 
@@ -89,6 +90,21 @@ def town_study(town_files):
 def prepared(town_study):
     """The made-up town with 300 people. Change it, and only what the change touches is made anew."""
     return TravelModel(town_study(), workers=1)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def town_is_read_once(town_study):
+    """Half of a small run is preparation, so each in the made-up town is given what the last prepared."""
+    usual, prepare, latest = town_study(), TravelModel.__init__, [None]
+
+    def reusing(self, study, *, like=None, **options):
+        is_in_town = (study.osm, study.gtfs) == (usual.osm, usual.gtfs)
+        prepare(self, study, like=like or (latest[0] if is_in_town else None), **options)
+        latest[0] = self if is_in_town else latest[0]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(TravelModel, "__init__", functools.wraps(prepare)(reusing))
+        yield
 
 
 @pytest.fixture(scope="session")

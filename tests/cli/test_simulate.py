@@ -17,6 +17,7 @@ def city(town_files):
 def test_real_model_chooses_and_the_same_command_gives_the_same_tables(wayfolk_command, city, tmp_path):
     def live(name):
         flags = ["--people", 30, "--days", 1, "--model", "smollm2-135m", "--json", "--out", tmp_path / name]
+        flags += ["--workers", 1]  # A second thread would spin for the core that the other tests have.
         return json.loads(wayfolk_command("run", *city, *flags).out)
 
     first, second = live("first"), live("second")

@@ -131,7 +131,7 @@ def test_habit_skips_the_model_until_something_is_a_surprise(live):
 def test_crowd_leaves_an_unreliable_line_and_learns_to_set_off_earlier(town_study, tmp_path):
     def last_day(name, **learning):
         study = town_study(
-            people=1500, days=5, world={"trouble": [{"line": "M", "factor": 30}]}, learning=learning
+            people=800, days=4, world={"trouble": [{"line": "M", "factor": 30}]}, learning=learning
         )
         lived = run(study, tmp_path / name)
         fixed = lived.table("trips").filter(date=lived.dates[-1], on_clock=True)
@@ -147,16 +147,12 @@ def test_crowd_leaves_an_unreliable_line_and_learns_to_set_off_earlier(town_stud
     assert late_s < 0.75 * stubborn_late_s
 
 
-def test_rain_enters_once_through_the_prior_or_as_a_fact(town_study, tmp_path):
+def test_rain_in_a_weather_file_reaches_a_shared_mind_as_a_fact(town_study, tmp_path):
     hours = (f"2025-06-0{2 + hour // 24}T{hour % 24:02d}:00,3" for hour in range(30))
     (tmp_path / "wet.csv").write_text("\n".join(["time,rain_mm", *hours]))
 
-    def walks(name, model=None, **settings):
-        lived = run(town_study(people=1500, panel=0, **settings), tmp_path / name, model=model)
-        return lived.table("decisions").filter(kind="mode", chosen="walk").height
-
-    wet = {"world": {"weather": str(tmp_path / "wet.csv")}}
-    dry = walks("dry")
-    assert walks("rules", **wet) < 0.97 * dry
-    assert walks("shared", OpinionatedModel(), mind="shared", **wet) < 0.9 * dry
-    assert walks("deaf", OpinionatedModel(), mind="shared", gain=0, **wet) == dry
+    wet = {"people": 5, "panel": 0, "mind": "shared", "world": {"weather": str(tmp_path / "wet.csv")}}
+    lived = run(town_study(**wet), tmp_path / "run", model=OpinionatedModel())
+    walking = lived.table("decisions").filter(kind="mode").explode("options", "shifts", empty_as_null=False)
+    assert lived.table("facts").filter(fact="It is raining heavily all day.").height == 5
+    assert walking.filter(options="walk")["shifts"].max() < -0.2

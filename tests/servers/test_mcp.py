@@ -79,12 +79,15 @@ def test_every_tool_answers_over_http_but_only_with_the_token(serve):
             assert httpx2.post(url, json={}, headers=headers, trust_env=False).status_code == 401
 
 
-def test_one_suite_can_be_served_alone_and_web_pages_cannot_reach_it(serve):
+def test_one_suite_can_be_served_alone_and_web_pages_cannot_reach_it(town_files, tmp_path):
     async def names(url):
         async with Client(url) as client:
             return [tool.name for tool in (await client.list_tools()).tools]
 
-    with listening([*serve, "--suite", "environment"]) as url:
+    (tmp_path / "study.toml").write_text(f"osm = '{town_files.osm}'\ngtfs = '{town_files.gtfs}'\npeople = 5")
+    with listening(
+        ["-m", "wayfolk", "serve", "mcp", tmp_path / "study.toml", "--suite", "environment"]
+    ) as url:
         assert anyio.run(names, url) == ["get_weather", "get_crowds", "get_events"]
         assert (
             httpx2.post(url, json={}, headers={"Origin": "http://page.test"}, trust_env=False).status_code

@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 
 import wayfolk
@@ -23,7 +25,7 @@ def shared(one, other):
     ("settings", "kept"),
     [
         ({"change": [CLOSURE], "days": 3, "world": {"delays": 2}}, "streets people router constants"),
-        ({"seed": 1}, "streets constants"),
+        ({"seed": 1}, "streets router constants"),
         ({"prior": {"fare": 3}}, "streets people router"),
     ],
 )
@@ -31,10 +33,11 @@ def test_only_what_a_change_touches_is_prepared_again(prepared, situation, setti
     assert shared(prepared, prepared.changed(**settings)) == kept
 
 
-def test_run_leaves_no_trace_in_a_travel_model(prepared, town_study, tmp_path):
+def test_run_leaves_no_trace_in_a_travel_model(prepared, tmp_path):
     wayfolk.run(prepared.changed(change=[{"kind": "close_road", "road": "Ivy Bridge"}]), tmp_path / "first")
     again = wayfolk.run(prepared.changed(change=[CLOSURE]), tmp_path / "again")
-    afresh = wayfolk.run(town_study(change=[CLOSURE]), tmp_path / "afresh")
+    own_map = shutil.copy(prepared.study.osm, tmp_path)
+    afresh = wayfolk.run(prepared.study.changed(osm=own_map, change=[CLOSURE]), tmp_path / "afresh")
     assert [name for name in DAILY_TABLES if not again.table(name).equals(afresh.table(name))] == []
     assert again.manifest.warnings == afresh.manifest.warnings
 

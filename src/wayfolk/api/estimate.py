@@ -8,7 +8,7 @@ import numpy as np
 
 from wayfolk.api.models import open_minds, open_model, shared_cache, slots_at
 from wayfolk.core.arrays import Floats
-from wayfolk.core.progress import Progress
+from wayfolk.core.progress import quiet
 from wayfolk.core.settings.models import Budget
 from wayfolk.core.settings.study import Study
 from wayfolk.core.table import read_text
@@ -26,12 +26,10 @@ _THINKERS, _CROWD, _DAYS = 30, 1000, 2
 _ASSUMED_EMBEDDED, _ASSUMED_SERVED = Speed(0.1, 1 / 25, 1 / 13), Speed(0.3, 1 / 2000, 1 / 50)
 
 
-def estimate(study: Study, *, threads: int, progress: Progress) -> dict[str, Any]:
+def estimate(study: Study, workers: int | None = None) -> dict[str, Any]:
     """Count the requests of a few people's first two days, and scale them up. What is cached is free."""
     if not study.needs_model:
-        TravelModel(
-            study.changed(people=_rehearsed(study, _CROWD)), workers=threads, progress=progress
-        ).world()
+        TravelModel(study.changed(people=_rehearsed(study, _CROWD)), workers=workers).world()
         return {"model": None}
     all_think, slots = study.all_think, slots_at(study.base_url, study.asking)
     thinkers = study.people if all_think else study.panel_size
@@ -42,11 +40,7 @@ def estimate(study: Study, *, threads: int, progress: Progress) -> dict[str, Any
     small = study.changed(people=people, panel=panel, days=min(study.days, _DAYS), agent={"server": []})
 
     with ExitStack() as stack:
-        name = stack.enter_context(
-            open_model(
-                study.model, study.base_url, study.asking, threads=threads, is_wordy=False, progress=progress
-            )
-        ).name
+        name = stack.enter_context(open_model(study.model, study.base_url, study.asking, quiet)).name
         journal = stack.enter_context(closing(Journal(Path(":memory:"))))
         cache = stack.enter_context(closing(shared_cache(is_read_only=True)))
         asker = Asker(
@@ -56,7 +50,7 @@ def estimate(study: Study, *, threads: int, progress: Progress) -> dict[str, Any
             meter=Meter(Budget()),
             slots=1,
         )
-        prepared = TravelModel(small, workers=threads, progress=progress)
+        prepared = TravelModel(small, workers=workers)
         simulation = Simulation(prepared, open_minds(prepared, asker, resources=stack), prepared.world())
         so_far, state = [_spent(journal)], prepared.first_state()
         for date in prepared.dates:

@@ -12,7 +12,6 @@ from wayfolk.api.run import run as simulate
 from wayfolk.core.errors import InputError, suggest
 from wayfolk.core.progress import Progress, quiet
 from wayfolk.core.settings.models import Asking, Budget, addresses
-from wayfolk.core.threads import available_cores
 from wayfolk.evaluation.adaptation import measures_by_day
 from wayfolk.evaluation.diaries import read_activitysim
 from wayfolk.evaluation.evaluation import Days, Evaluation, Reference, measure_diversity, measure_quality
@@ -84,9 +83,7 @@ def evaluate(
     with ExitStack() as stack:
         urls, asking = addresses([base_url] if isinstance(base_url, str) else base_url or ()), Asking()
         if isinstance(judge, str):
-            judge = stack.enter_context(
-                open_model(judge, urls, asking, threads=available_cores(), is_wordy=False, progress=progress)
-            )
+            judge = stack.enter_context(open_model(judge, urls, asking, progress))
         asker = (
             stack.enter_context(open_asker(judge, Meter(Budget()), slots_at(urls, asking))) if judge else None
         )

@@ -8,6 +8,7 @@ from wayfolk.core.errors import InputError, ModelError
 from wayfolk.core.files import cache_folder
 from wayfolk.core.progress import Progress
 from wayfolk.core.settings.models import Asking
+from wayfolk.core.threads import available_cores
 from wayfolk.core.vocabulary import MINDS, ModelUse
 from wayfolk.llm.asker import Asker, BaseAsker
 from wayfolk.llm.budget import Meter
@@ -46,11 +47,17 @@ class Replayed:
 
 @contextmanager
 def open_model(
-    name: str, base_url: Sequence[str], asking: Asking, *, threads: int, is_wordy: bool, progress: Progress
+    name: str,
+    base_url: Sequence[str],
+    asking: Asking,
+    progress: Progress,
+    threads: int = 0,
+    *,
+    is_wordy: bool = False,
 ) -> Iterator[Model]:
     """`is_wordy` gives an embedded model the memory for long prompts."""
     if not base_url:
-        context = LONG_CONTEXT if is_wordy else SHORT_CONTEXT
+        context, threads = LONG_CONTEXT if is_wordy else SHORT_CONTEXT, threads or available_cores()
         with closing(EmbeddedModel(name, threads=threads, context_tokens=context, progress=progress)) as it:
             yield it
         return

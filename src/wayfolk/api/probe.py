@@ -9,7 +9,6 @@ from typing import Any
 from wayfolk.api.models import open_model, slots_at
 from wayfolk.core.progress import Progress
 from wayfolk.core.settings.models import Asking, Budget
-from wayfolk.core.threads import available_cores
 from wayfolk.evaluation.probe import DIRECTIONS, can_choose_a_tool, can_fill_in_a_form, try_situations
 from wayfolk.llm.asker import Asker
 from wayfolk.llm.budget import Meter
@@ -22,12 +21,7 @@ from wayfolk.minds.prompting import Prompter, read_templates
 def probe(name: str, base_url: list[str], asking: Asking, progress: Progress) -> dict[str, Any]:
     """Nothing comes from the cache, so the speed is the model's own."""
     templates, slots = read_templates(asking.templates), slots_at(base_url, asking)
-    with (
-        open_model(
-            name, base_url, asking, threads=available_cores(), is_wordy=False, progress=progress
-        ) as model,
-        closing(Journal(Path(":memory:"))) as journal,
-    ):
+    with open_model(name, base_url, asking, progress) as model, closing(Journal(Path(":memory:"))) as journal:
         asker = Asker(model, journal=journal, cache=None, meter=Meter(Budget()), slots=slots)
         prompter, ratings = (
             Prompter(asker, templates),

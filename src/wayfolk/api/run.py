@@ -7,7 +7,6 @@ from dataclasses import asdict, replace
 from functools import partial
 from importlib import metadata
 from pathlib import Path
-from typing import Any
 
 from wayfolk.api.branch import as_branch, copy_days
 from wayfolk.api.models import Replayed, open_asker, open_minds, open_model, slots_at
@@ -80,16 +79,19 @@ def run(
     study, trunk = study.changed(mind="rules") if mind else study, open_run(branch) if branch else None
     study = as_branch(study, trunk, out) if trunk else study
     minds_of = partial(open_minds, templates=read_templates(study.asking.templates), own=mind)
+    model = Replayed(open_run(replay)) if replay else model
+    model = model if study.needs_model else None
 
     with ExitStack() as stack:
         enter, slots = stack.enter_context, slots_at(study.base_url, study.asking)
         with stopwatch.timing("the city and its people"):
-            model = Replayed(open_run(replay)) if replay else model
             if study.needs_model and not model:
                 is_wordy = study.model_use == ModelUse.TOOLS or study.has_full_prompts
-                options: dict[str, Any] = {"threads": threads, "is_wordy": is_wordy, "progress": progress}
-                model = enter(open_model(study.model, study.base_url, study.asking, **options))
-            model = model if study.needs_model else None
+                model = enter(
+                    open_model(
+                        study.model, study.base_url, study.asking, progress, threads, is_wordy=is_wordy
+                    )
+                )
             prepared = TravelModel(study, workers=threads, progress=progress, router=router, like=like)
             its_world = world(study.changed(start=prepared.dates[0]), prepared.town) if world else None
             wanted = _manifest(prepared, model, its_world, mind)
@@ -98,9 +100,8 @@ def run(
             copy_days(trunk, wanted, out)
         writer = enter(open_writer(out, wanted))
         meter.carry((journal := enter(_journal_of(writer))).usage())
-        asker = (
-            enter(open_asker(model, meter, slots, journal, is_cached=study.asking.cache)) if model else None
-        )
+        is_cached = study.asking.cache
+        asker = enter(open_asker(model, meter, slots, journal, is_cached=is_cached)) if model else None
         with stopwatch.timing("rating facts"):
             minds = minds_of(prepared, asker, resources=stack)
         # One batch at a time keeps a routing server busy enough, and stops at once when interrupted.

@@ -171,24 +171,15 @@ def run(
         study = open_run(source).study.changed(**flags) if (source := replay or branch) else Study(**flags)
     study = study.with_scenario(scenario) if scenario else study
     if dry_run:
-        _estimate(study, workers=workers, as_json=as_json)
+        from wayfolk.api.estimate import estimate
+
+        say("Rehearsing a little of the study, with no model.", err=True)
+        found = estimate(study, workers)
+        say_json(found) if as_json else say(*estimate_lines(found))
     elif out:
         _run(study, out, workers=workers, as_json=as_json, replay=replay, branch=branch, ray=ray)
     else:
         raise InputError("The run needs a folder. Give --out.")
-
-
-def _estimate(study: "Study", *, workers: int | None, as_json: bool) -> None:
-    from wayfolk.api.estimate import estimate
-    from wayfolk.core.progress import quiet
-    from wayfolk.core.threads import available_cores
-
-    say("Rehearsing a little of the study, with no model.", err=True)
-    found = estimate(study, threads=workers or available_cores(), progress=quiet)
-    if as_json:
-        say_json(found)
-    else:
-        say(*estimate_lines(found))
 
 
 def _run(study: "Study", out: Path, *, as_json: bool, **options: Any) -> None:

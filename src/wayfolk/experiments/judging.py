@@ -29,14 +29,7 @@ def judge_round(setup: Setup, study: Study, number: int, its: Round, budget: Bud
         journal.forgive_after(Usage())
         meter.carry(journal.usage())
         model = stack.enter_context(
-            open_model(
-                study.model,
-                study.base_url,
-                study.asking,
-                threads=setup.threads,
-                is_wordy=False,
-                progress=setup.progress,
-            )
+            open_model(study.model, study.base_url, study.asking, setup.progress, setup.threads)
         )
         asker = stack.enter_context(open_asker(model, meter, slots_at(study.base_url, study.asking), journal))
         try:

@@ -18,7 +18,6 @@ from wayfolk.api.run import run
 from wayfolk.core.clock import count_of
 from wayfolk.core.errors import BudgetError
 from wayfolk.core.files import sha256_of
-from wayfolk.core.progress import quiet
 from wayfolk.core.settings.study import Study
 from wayfolk.core.table import write_table
 from wayfolk.experiments.budget import SharedBudget, Spent
@@ -63,9 +62,7 @@ def run_experiment(setup: Setup, seeds: int) -> Results:
 def estimate_of(setup: Setup, seeds: int) -> dict[str, Any]:
     """Add up the arms, without the judge."""
     studies = [arm.source for arm in setup.design.arms if isinstance(arm.source, Study)]
-    if not (
-        each := [estimate(it, threads=setup.threads, progress=quiet) for it in studies if it.needs_model]
-    ):
+    if not (each := [estimate(it, setup.threads) for it in studies if it.needs_model]):
         return {"model": None}
     known = {name: [it[name] for it in each if it[name] is not None] for name in _AMOUNTS}
     totals = {name: seeds * sum(its) if its else None for name, its in known.items()}

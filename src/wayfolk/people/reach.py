@@ -1,7 +1,6 @@
 """How far people go for each purpose: the survey's bands of distance, fitted to what the city offers."""
 
-from collections.abc import Callable
-from typing import Any
+from functools import lru_cache
 
 import numpy as np
 import polars as pl
@@ -35,18 +34,19 @@ class Reach:
         self._homes = homes[
             keyed.pick(keyed.key("reach", np.arange(_SAMPLED_HOMES)), places.size(Activity.HOME)[homes])
         ]
-        self._known: dict[tuple[str, Activity], Any] = {}
+        alike = hash(places.table.hash_rows().to_numpy().tobytes()), *edges_m, outside_attraction
+        self._factors = _factors_for(*alike, profile.distance_m.model_dump_json())
+        self._pools: dict[Activity, tuple[Ints, Floats]] = {}
 
     def candidates(self, activity: Activity) -> tuple[Ints, Floats]:
-        return self._once(self._candidates, activity)
+        if activity not in self._pools:
+            self._pools[activity] = self._candidates(activity)
+        return self._pools[activity]
 
     def _corrections(self, activity: Activity) -> Floats:
-        return self._once(self._rake, activity)
-
-    def _once(self, work_out: Callable[[Activity], Any], activity: Activity) -> Any:
-        if (key := (work_out.__name__, activity)) not in self._known:
-            self._known[key] = work_out(activity)
-        return self._known[key]
+        if activity not in self._factors:
+            self._factors[activity] = self._rake(activity)
+        return self._factors[activity]
 
     def shares(
         self, activity: Activity, purpose: pl.Series, occupation: pl.Series, is_offered: Bools
@@ -115,6 +115,12 @@ class Reach:
             fill = workers / wanted / (workers[counts].sum() / wanted[counts].sum())
             size = np.where(counts, size / fill.clip(min=1e-3), size).clip(wanted / 20, wanted * 20)
         return jobs * (size / wanted)[group]
+
+
+@lru_cache(8)
+def _factors_for(*alike: object) -> dict[Activity, Floats]:
+    """Runs with other seeds or sizes rake the same places, so they fill in one table."""
+    return {}
 
 
 def _folded(shares: Floats, is_offered: Bools) -> Floats:

@@ -34,7 +34,7 @@ from wayfolk.people.classes import day_type
 from wayfolk.people.facts import Facts
 from wayfolk.people.profile import load_profile, profile_bytes
 from wayfolk.people.sources.personas import personas_path
-from wayfolk.people.town import populate
+from wayfolk.people.town import Town, populate
 from wayfolk.planning.calibration import calibrate
 from wayfolk.planning.journeys import Journeys
 from wayfolk.planning.situation import Situation, State
@@ -50,20 +50,9 @@ Part = TypeVar("Part")
 
 # Settings that a part does not depend on. A new setting is safe until it is listed: it makes parts anew.
 _OF_THE_RUN_ALONE = {
-    *("start", "days", "meeting_share", "world", "learning", "facts", "changes", "mind", "panel"),
-    *(
-        "panel_mind",
-        "preset",
-        "model",
-        "base_url",
-        "gain",
-        "asking",
-        "budget",
-        "agent",
-        "knowledge",
-        "report",
-    ),
-}
+    "start", "days", "meeting_share", "world", "learning", "facts", "changes", "mind", "panel", "panel_mind",
+    "preset", "model", "base_url", "gain", "asking", "budget", "agent", "knowledge", "report",
+}  # fmt: skip
 _NOT_IN_CALIBRATION = {*_OF_THE_RUN_ALONE, "people", "population", "seed"}
 _NOT_IN_PEOPLE = {*_OF_THE_RUN_ALONE, "weekdays_only", "familiar_share", "mode_shares", "prior", "noise"}
 
@@ -93,51 +82,9 @@ class TravelModel:
         self._parts: dict[str, tuple[object, Any, Problems]] = dict(like._parts) if like else {}
         if study.otp.url:
             check_for_otp(study)
-        profile = load_profile(study.profile)
-
-        city, service, usual_start = self._part(
-            "city", (study.osm, study.gtfs, study.repeat_week), self._read
-        )
-        self.dates = dates_from(study.start or usual_start, study.days, weekdays_only=study.weekdays_only)
-        service.require(self.dates[0], remedy="try --start {}, or --repeat-week to reuse that week")
-        service.warn(self.dates, self.problems)
-        self.profile = profile = profile.covering({day_type(date) for date in self.dates}, self.problems)
-        if study.facts_and_news and MINDS[study.mind] == ModelUse.NONE:
-            warning = f"news and facts have no effect on people whose mind is {study.mind}; use --mind shared"
-            self.problems.add("study", warning)
-
-        self.inputs = hashes_of_inputs(study, city)
-        key = (
-            self.inputs,
-            study.model_dump_json(exclude=_NOT_IN_PEOPLE),
-            [*profile.days],
-            not study.mode_shares,
-        )
-        town = self._part("people", key, partial(populate, study, city, profile))
-        self.knowledge = gather(study.knowledge, town, profile) if study.has_briefs else []
-        if (study.knowledge.file or study.knowledge.posts) and study.needs_model and not study.has_briefs:
-            self.problems.add(
-                "study", "knowledge reaches only agents and full prompts; set asking.prompts to full"
-            )
-
-        real = apply_changes(town.city, study.changes, self.dates, self.problems)
-        base = town.city if real.places is town.city.places else replace(town.city, places=real.places)
-        self.town, views = replace(town, city=real), {"base": base, "known": real.as_known(), "real": real}
-        self._cities = views if real.scenario.targets else dict.fromkeys(views, base)
-        self.streets = self._part(
-            "router",
-            (id(base), self.threads),
-            lambda _: BuiltInRouter(base, study.travel, threads=self.threads),
-        )
-        """The built-in router. It traces paths, whichever router plans them."""
-        self._router_for = router or routers_for(study, self.streets, base, self.incidents)
-        places = town.city.places.table.hash_rows().sum()
-        self._recipe = self.inputs, study.model_dump_json(exclude=_NOT_IN_CALIBRATION), places
-        self._constants: dict[dt.date, Floats] = self._part("constants", (self._recipe, router), lambda _: {})
-        latitude, zone = real.streets.extent.south, real.timetable.timezone
-        self._climate = open_climate(
-            study.world.weather, self.dates, seed=study.seed, latitude=latitude, timezone=zone
-        )
+        city = self._prepare_city()
+        town = self._prepare_people(city)
+        self._prepare_scenario(city, town)
 
     @classmethod
     def of_run(cls, run: Run, progress: Progress, *, more_days: int = 0) -> Self:
@@ -239,6 +186,46 @@ class TravelModel:
     def _for(self, study: Study) -> Self:
         return type(self)(
             study, workers=self.threads, progress=self.progress, router=self.own_router, like=self
+        )
+
+    def _prepare_city(self) -> City:
+        study, profile = self.study, load_profile(self.study.profile)
+        city, service, start = self._part("city", (study.osm, study.gtfs, study.repeat_week), self._read)
+        self.dates = dates_from(study.start or start, study.days, weekdays_only=study.weekdays_only)
+        service.require(self.dates[0], remedy="try --start {}, or --repeat-week to reuse that week")
+        service.warn(self.dates, self.problems)
+        self.profile = profile.covering({day_type(date) for date in self.dates}, self.problems)
+        self.inputs = hashes_of_inputs(study, city)
+        return city
+
+    def _prepare_people(self, city: City) -> Town:
+        study, profile, warn = self.study, self.profile, partial(self.problems.add, "study")
+        if study.facts_and_news and MINDS[study.mind] == ModelUse.NONE:
+            warn(f"news and facts have no effect on people whose mind is {study.mind}; use --mind shared")
+        key = self.inputs, study.model_dump_json(exclude=_NOT_IN_PEOPLE), *profile.days, not study.mode_shares
+        town = self._part("people", key, partial(populate, study, city, profile))
+        self.knowledge = gather(study.knowledge, town, profile) if study.has_briefs else []
+        if (study.knowledge.file or study.knowledge.posts) and study.needs_model and not study.has_briefs:
+            warn("knowledge reaches only agents and full prompts; set asking.prompts to full")
+        return town
+
+    def _prepare_scenario(self, city: City, town: Town) -> None:
+        study, real = self.study, apply_changes(town.city, self.study.changes, self.dates, self.problems)
+        base = replace(town.city, places=real.places)  # With any events' venues.
+        self.town, views = replace(town, city=real), {"base": base, "known": real.as_known(), "real": real}
+        self._cities = views if real.scenario.targets else dict.fromkeys(views, base)
+        router = BuiltInRouter(city, study.travel, threads=self.threads)
+        self.streets = self._part("router", (id(city), study.travel, self.threads), lambda _: router)
+        """The built-in router. It traces paths, whichever router plans them."""
+        self._router_for = self.own_router or routers_for(study, self.streets, base, self.incidents)
+        places = town.city.places.table.hash_rows().sum()
+        self._recipe = self.inputs, study.model_dump_json(exclude=_NOT_IN_CALIBRATION), places
+        self._constants = self._part(
+            "constants", (self._recipe, self.own_router), lambda _: dict[dt.date, Floats]()
+        )
+        south, zone = city.streets.extent.south, city.timetable.timezone
+        self._climate = open_climate(
+            study.world.weather, self.dates, seed=study.seed, latitude=south, timezone=zone
         )
 
     def _part(self, name: str, key: object, make: Callable[[Problems], Part]) -> Part:
