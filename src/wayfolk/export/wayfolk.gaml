@@ -1,6 +1,9 @@
 /**
  * Vehicles keep the timetable, and people make the trips that `wayfolk serve gama` sends.
  * Start that command first, and then the experiment below.
+ *
+ * It is written for both GAMA 2025.06 and 2026.06. They declare an action without arguments in different
+ * ways, so every action here takes one.
  */
 model wayfolk
 
@@ -26,17 +29,18 @@ global {
 	int next_trip <- 0;
 
 	init {
-		map<string, unknown> info <- trips_file.contents;
+		map<string, unknown> info <- map<string, unknown>(trips_file.contents);
 		trips <- list<map<string, unknown>>(info["trip_list"]);
 		days_of_service <- map<string, unknown>(map(info["calendar"])["data"]);
-		create transit_line from: routes_file with: [shape_id::string(get("shape_id")), color::rgb(get("color"))];
+		// Attributes are filled from the columns of the same name.
+		create transit_line from: routes_file;
 		create transit_stop from: stops_file;
 		line_by_shape <- transit_line as_map (each.shape_id::each);
 		create caller {
-			do connect to: "http://localhost" protocol: "http" port: 8002 raw: true;
+			do connect(to: "http://localhost", protocol: "http", port: 8002, raw: true);
 		}
 		create listener {
-			do connect protocol: "websocket_server" port: 3001 with_name: name raw: true;
+			do connect(protocol: "websocket_server", port: 3001, with_name: name, raw: true);
 		}
 	}
 
@@ -52,20 +56,20 @@ global {
 	reflex start_vehicles {
 		loop while: next_trip < length(trips) {
 			map<string, unknown> trip <- trips[next_trip];
-			list<list<int>> times <- list<list<int>>(trip["stop_times"]);
-			if (86400 * day_number + times[0][1] > clock_s) {
+			list<list<int>> stop_times <- list<list<int>>(trip["stop_times"]);
+			if (86400 * day_number + stop_times[0][1] > clock_s) {
 				break;
 			}
 			next_trip <- next_trip + 1;
 			int mask <- int(days_of_service[string(trip["service_id"])]);
 			if (day_number < 31 and !even(mask div int(2 ^ day_number))) {
-				create vehicle with: [
-					its_line::line_by_shape[string(trip["shape_id"])],
-					route_id::string(trip["route_id"]),
-					times::times,
-					vertices::[0] + list<int>(trip["shape_segments"]),
-					midnight_s::86400 * day_number
-				];
+				create vehicle {
+					its_line <- line_by_shape[string(trip["shape_id"])];
+					route_id <- string(trip["route_id"]);
+					calls <- stop_times;
+					vertices <- [0] + list<int>(trip["shape_segments"]);
+					midnight_s <- 86400 * day_number;
+				}
 			}
 		}
 		if (clock_s >= 86400 * (day_number + 1)) {
@@ -93,7 +97,7 @@ species transit_stop {
 species vehicle {
 	transit_line its_line;
 	string route_id;
-	list<list<int>> times;
+	list<list<int>> calls;
 	list<int> vertices;
 	int midnight_s;
 	int next_call <- 0;
@@ -102,21 +106,21 @@ species vehicle {
 		list<point> way <- its_line.shape.points;
 		int now_s <- clock_s - midnight_s;
 		// Calls are made one by one, so that none is passed between two steps.
-		loop while: next_call < length(times) and times[next_call][1] <= now_s {
+		loop while: next_call < length(calls) and calls[next_call][1] <= now_s {
 			location <- way[vertices[next_call]];
 			ask person where (each.aboard = self or each.is_waiting) {
 				do meet(myself);
 			}
 			next_call <- next_call + 1;
 		}
-		if (next_call >= length(times)) {
+		if (next_call >= length(calls)) {
 			ask person where (each.aboard = self) {
-				do alight;
+				do alight(myself);
 			}
-			do die;
+			do die();
 		} else if (next_call > 0) {
-			int left_s <- times[next_call - 1][1];
-			float share <- min(1.0, (now_s - left_s) / max(1, times[next_call][0] - left_s));
+			int left_s <- calls[next_call - 1][1];
+			float share <- min(1.0, (now_s - left_s) / max(1, calls[next_call][0] - left_s));
 			location <- way[vertices[next_call - 1] + int(share * (vertices[next_call] - vertices[next_call - 1]))];
 		}
 	}
@@ -144,11 +148,11 @@ species person skills: [moving] {
 		location <- world.point_of(map(its_plan["start_location"]));
 		legs <- list<map>(its_plan["legs"]);
 		aboard <- nil;
-		do begin_leg;
+		do begin_leg(max(stamp, leave_at));
 	}
 
-	action begin_leg {
-		leg_began <- max(stamp, leave_at);
+	action begin_leg (int begins_at) {
+		leg_began <- begins_at;
 		if (empty(legs)) {
 			do report("arrival", ["arrive_at"::stamp]);
 		} else {
@@ -156,17 +160,17 @@ species person skills: [moving] {
 		}
 	}
 
-	action end_leg {
+	action end_leg (string kind, map details) {
+		do report(kind, details);
 		location <- goal;
-		remove index: 0 from: legs;
-		do begin_leg;
+		legs[] >- 0;
+		do begin_leg(stamp);
 	}
 
 	reflex walk when: !empty(legs) and stamp >= leave_at and bool(legs[0]["is_transfer"]) {
-		do goto target: goal speed: 2 #m / #s;
+		do goto(target: goal, speed: 2 #m / #s);
 		if (location distance_to goal < 15 #m) {
-			do report("transfer", []);
-			do end_leg;
+			do end_leg("transfer", map([]));
 		}
 	}
 
@@ -178,7 +182,7 @@ species person skills: [moving] {
 		map leg <- legs[0];
 		if (aboard = it) {
 			if (it.location distance_to goal < 25 #m) {
-				do alight;
+				do alight(it);
 			}
 		} else if (
 			string(leg["transit_route"]) = it.route_id
@@ -190,11 +194,10 @@ species person skills: [moving] {
 		}
 	}
 
-	action alight {
+	action alight (vehicle it) {
 		string boarded_at <- string(map(legs[0]["start_location"])["stop"]);
-		do report("transit", ["departure_stop_name"::boarded_at, "by_vehicle_route_id"::aboard.route_id]);
 		aboard <- nil;
-		do end_leg;
+		do end_leg("transit", ["departure_stop_name"::boarded_at, "by_vehicle_route_id"::it.route_id]);
 	}
 
 	action report (string kind, map details) {
@@ -221,7 +224,7 @@ species listener skills: [network] {
 		loop while: has_more_message() {
 			message letter <- fetch_message();
 			client <- string(letter.sender);
-			map frame <- map(from_json(string(map(letter.contents)["contents"])));
+			map frame <- map(from_json(string(letter.contents)));
 			if (frame["topic"] = "action/data") {
 				map payload <- map(frame["payload"]);
 				person who <- person_by_id[string(payload["person_id"])];
@@ -236,7 +239,7 @@ species listener skills: [network] {
 
 	reflex tell when: client != nil and !empty(outbox) {
 		loop observation over: outbox {
-			do send to: client contents: to_json(["topic"::"observation/data", "payload"::observation]);
+			do send(to: client, contents: to_json(["topic"::"observation/data", "payload"::observation]));
 		}
 		outbox <- [];
 	}
@@ -244,7 +247,7 @@ species listener skills: [network] {
 
 species caller skills: [network] {
 	action post (string route, map body) {
-		do send to: route contents: ["POST", to_json(body), ["Content-Type"::"application/json"]];
+		do send(to: route, contents: ["POST", to_json(body), ["Content-Type"::"application/json"]]);
 	}
 
 	reflex introduce when: cycle = 1 {
@@ -253,8 +256,8 @@ species caller skills: [network] {
 
 	// The simulation stands still until this is answered.
 	reflex synchronise when: cycle > 1 and clock_s mod 900 = 0 {
-		list<person> idle <- clock_s mod 3600 = 1800 ? person where empty(each.legs) : [];
-		list listed <- idle collect ["person_id"::each.person_id, "location"::world.position_of(each.location)];
+		list<person> idle <- person where (clock_s mod 3600 = 1800 and empty(each.legs));
+		list listed <- idle collect (["person_id"::each.person_id, "location"::world.position_of(each.location)]);
 		do post("/sync", ["timestamp"::stamp, "idle_people"::listed]);
 	}
 
@@ -278,9 +281,9 @@ species caller skills: [network] {
 	}
 }
 
-experiment town type: gui {
+experiment town {
 	output {
-		display "Town" {
+		display town_map {
 			species transit_line refresh: false;
 			species transit_stop refresh: false;
 			species vehicle;
