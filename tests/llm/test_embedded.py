@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from wayfolk import Prompt
+from wayfolk import NoAnswerError, Prompt
 from wayfolk.core.errors import ModelError
 from wayfolk.core.progress import quiet
 from wayfolk.llm.embedded.model import EmbeddedModel
@@ -31,6 +31,20 @@ def test_rating_does_not_depend_on_the_prompt_before_it(model):
         ratings.append(model.compare(CAPITAL, "more", "less").log_odds)
     assert ratings[0] == pytest.approx(ratings[1], abs=0.1)
     assert model.compare(CAPITAL, "less", "more").log_odds == pytest.approx(-ratings[1], abs=0.1)
+
+
+def test_rating_fails_only_if_its_words_hold_almost_no_probability(model):
+    # These two hold about a thousandth, which is among the least for the built-in prompts.
+    day = Prompt(
+        "Say how the fact changes what Sam does today.",
+        "Sam's front door is green.",
+        "Because of this, going to school is",
+    )
+    assert abs(model.compare(day, "necessary", "unlikely").log_odds) < 10
+    with pytest.raises(NoAnswerError, match="almost no probability"):
+        model.compare(
+            Prompt("Count.", "Count to ten.", "one, two, three, four, five, six,"), "necessary", "unlikely"
+        )
 
 
 def test_text_that_looks_like_a_control_token_stays_text(model):

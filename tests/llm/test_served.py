@@ -1,6 +1,5 @@
 """Each way in which a real server is known to misbehave, against a stand-in."""
 
-import time
 from contextlib import ExitStack, closing
 
 import pytest
@@ -38,6 +37,13 @@ def connect(monkeypatch):
             return *stack.enter_context(asking(model, slots=4, **budget or {})), server
 
         yield connect
+
+
+@pytest.fixture
+def pauses(monkeypatch):
+    """Note the seconds of each sleep, and do not sleep."""
+    monkeypatch.setattr(endpoints.time, "sleep", (seconds := []).append)
+    return seconds
 
 
 def answer(asker, prompt=COLOUR):
@@ -96,14 +102,37 @@ def test_parameter_that_a_model_refuses_is_renamed(connect):
     assert server.bodies[-1]["max_completion_tokens"] == 50
 
 
-def test_wait_that_one_request_is_told_holds_for_the_others(connect, monkeypatch):
-    pauses, sleep = [], time.sleep
-    monkeypatch.setattr(endpoints.time, "sleep", lambda seconds: (pauses.append(seconds), sleep(0)))
+def test_wait_that_one_request_is_told_holds_for_the_others(connect, pauses):
     asker, journal, _ = connect("wait", wait_s=60)
     for colour in ("one", "another"):
         answer(asker, Prompt("Answer.", colour, schema=COLOUR.schema))
     assert sum(pause > 50 for pause in pauses) == 2
     assert journal.usage().requests == 2
+
+
+def test_waits_stop_the_run_only_while_nothing_else_is_answered(connect, pauses):
+    asker, _, server = connect(wait_s=70)
+    respond, others = server.respond, iter(range(5))
+
+    def let_another_go_first(body, headers):
+        if body["messages"][1]["content"] == COLOUR.user and (nth := next(others, None)) is not None:
+            answer(asker, Prompt("Answer.", str(nth), schema=COLOUR.schema))
+            return 429, {"error": {"message": "Rate limit reached."}}
+        return respond(body, headers)
+
+    server.respond = let_another_go_first
+    assert answer(asker) == {"colour": "red"}
+
+    asker, _, server = connect(always="wait", wait_s=70)
+    with pytest.raises(ModelError, match=r"answered nothing after waits of 140 s.*carries on"):
+        answer(asker)
+
+
+def test_waits_that_are_not_stated_double_up_to_half_a_minute(connect, pauses, monkeypatch):
+    asker, _, _ = connect(*["wait"] * 6, wait_s="soon")
+    monkeypatch.setattr(endpoints, "_FIRST_PAUSE_S", 2)
+    answer(asker)
+    assert [round(pause) for pause in pauses if pause] == [2, 4, 8, 16, 30, 30]
 
 
 @pytest.mark.parametrize(
@@ -116,19 +145,27 @@ def test_limit_that_will_not_pass_stops_the_run_at_once(connect, fault, message)
     assert (len(server.bodies), isinstance(stop.value, NoAnswerError)) == (1, False)
 
 
-@pytest.mark.parametrize("fault", ["server error", "hangs up", "not JSON"])
+@pytest.mark.parametrize("fault", ["server error", "hangs up", "not JSON", "flex tier full"])
 def test_brief_outage_is_ridden_out(connect, fault):
     assert answer(connect(fault, fault)[0]) == {"colour": "red"}
 
 
 @pytest.mark.parametrize(
-    "fault", [None, "logprobs refused", "logprobs forbidden", "null logprobs", "impossible logprobs"]
+    "fault",
+    [None, "logprobs refused", "logprobs forbidden", "null logprobs", "impossible logprobs", "thinks first"],
 )
 def test_ratings_fall_back_on_scores_where_log_probabilities_are_no_use(connect, fault):
     asker, _, server = connect(always=fault)
     assert asker.rate(ILL, "more", "less") > asker.rate(WELL, "more", "less")
     assert asker.has_log_odds == (fault is None)
     assert ["logprobs" in body for body in server.bodies[-2:]] == [fault is None] * 2
+
+
+def test_rating_whose_words_hold_almost_no_probability_is_a_counted_failure(connect):
+    asker, journal, server = connect(None, "thinks first")
+    with pytest.raises(NoAnswerError, match="almost no probability"):
+        asker.rate(ILL, "more", "less")
+    assert (len(server.bodies), journal.usage().failed_calls) == (2, 1)
 
 
 def test_reply_that_would_vary_is_the_same_from_the_journal(connect):

@@ -60,6 +60,9 @@ _REFUSALS = {
         "messages",
     ),
     "no credit": (429, "You exceeded your current quota. insufficient_quota", "messages"),
+    "flex tier full": (498, "Flex tier capacity exceeded. capacity_exceeded", "messages"),
+    "kwargs refused": (400, "property 'chat_template_kwargs' is unsupported", "chat_template_kwargs"),
+    "thinking refused": (400, 'think value "medium" is not supported for this model', "reasoning_effort"),
     "server error": (503, "Overloaded", "messages"),
 }
 
@@ -185,6 +188,12 @@ class StandIn:
             case "impossible logprobs" if "logprobs" in choice:
                 for entry in choice["logprobs"]["content"][0]["top_logprobs"]:
                     entry["logprob"] = -9999.0
+            case "thinks first" if "logprobs" in choice:
+                top = choice["logprobs"]["content"][0]["top_logprobs"]
+                top[:] = [
+                    {"token": "<think>", "logprob": 0},
+                    *(it | {"logprob": it["logprob"] - 9} for it in top),
+                ]
             case "hidden reasoning":
                 usage["total_tokens"] += 500
         return answer

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import math
 import threading
 import time
 from abc import ABC, abstractmethod
@@ -13,9 +12,11 @@ from typing import TypeVar
 
 from wayfolk.core.errors import ModelError
 from wayfolk.llm.budget import Meter
+from wayfolk.llm.chat import estimate_tokens
 from wayfolk.llm.forms import as_json, find_reply, record
 from wayfolk.llm.journal import Entry, Journal
-from wayfolk.llm.model import CHARACTERS_A_TOKEN, Json, Model, NoAnswerError, OutageError, Prompt, Reply
+from wayfolk.llm.model import WITH_EXTRA_BODY, Json, Model, NoAnswerError, OutageError, Prompt, Reply
+from wayfolk.llm.thinking import Room
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -23,7 +24,6 @@ Result = TypeVar("Result")
 REASONING_TEMPERATURE, FINAL_TEMPERATURE = 0.7, 0.1  # Zhang, Hu and Wang (2025), section 3.2.4.
 TRIES = 4
 _MOST_FAILURES_IN_A_ROW = 20
-_MOST_TOKENS = 16_384
 _SCORES = record(score={"type": "integer", "enum": [1, 2, 3, 4, 5]})
 _TRIAL = Prompt("Answer briefly.", "Ice is colder than steam.", "So steam is", purpose="detection")
 
@@ -78,7 +78,7 @@ class Asker(BaseAsker):
         self._under_way: dict[str, Future[Entry]] = {}
         self._stop: BaseException | None = None
         self._has_log_odds: bool | None = None
-        self._failures_in_a_row = self._room_to_think = 0
+        self._failures_in_a_row, self._room = 0, Room()
 
     @property
     def has_log_odds(self) -> bool:
@@ -133,6 +133,8 @@ class Asker(BaseAsker):
 
     def _ask(self, prompt: Prompt, options: Json, attempt: Callable[[Prompt, int, int], Reply]) -> Reply:
         request = {name: part for name, part in vars(prompt).items() if part and name != "purpose"} | options
+        if extra_body := self.name.partition(WITH_EXTRA_BODY)[2]:
+            request["extra_body"] = extra_body
         key = _key_of(as_json(request))
         if prompt.tools:
             request["tools"] = [tool["name"] for tool in prompt.tools]
@@ -165,8 +167,8 @@ class Asker(BaseAsker):
     def _try(
         self, key: str, prompt: Prompt, request: Json, attempt: Callable[[Prompt, int, int], Reply]
     ) -> Entry:
-        asked, needs = prompt, request.get("max_tokens", 1)
-        room = needs + self._room_to_think * ("max_tokens" in request)
+        asked, needs = prompt, request.get("max_tokens", 0)
+        room = self._room.at_first(needs) if needs else 1
         for retries in range(TRIES):
             failure, started = None, time.perf_counter()
             with self.meter.request(tokens_in(asked), room) as paid:
@@ -190,17 +192,16 @@ class Asker(BaseAsker):
                 journal.add(
                     key, self.name, prompt.purpose, as_json(request), entry, time.perf_counter() - started
                 )
-            self._room_to_think = max(self._room_to_think, min(2 * reply.reasoning_tokens, _MOST_TOKENS))
-            if is_last:
+            if not failure or is_last:
                 break
             if isinstance(failure, _MisshapenError):
                 objection = f"That cannot be used: {failure.fault}. Reply again, with only the JSON."
                 asked = replace(prompt, turns=(*prompt.turns, (reply.text[-2000:] or "...", objection)))
-            elif failure and failure.lacks_room:
-                room = min(
-                    max(2 * room, 1024 * bool(reply.reasoning_tokens), needs + self._room_to_think),
-                    _MOST_TOKENS,
-                )
+            # A server may report a tool call that was cut off as finished.
+            if needs and (failure.lacks_room or (asked is not prompt and reply.output_tokens >= room)):
+                room = self._room.after(reply, room, needs)
+        if needs:
+            self._room.learn(reply)
         return self._unless_hopeless(entry)
 
     def _unless_hopeless(self, entry: Entry) -> Entry:
@@ -223,7 +224,7 @@ class _MisshapenError(NoAnswerError):
 def tokens_in(prompt: Prompt) -> int:
     """Estimate a prompt's length, with room for the words and tags that a server adds."""
     parts = [prompt.system, prompt.user, prompt.opening, prompt.turns, prompt.tools, prompt.schema]
-    return math.ceil(len(as_json(parts)) / CHARACTERS_A_TOKEN) + 32
+    return estimate_tokens(as_json(parts)) + 32
 
 
 def _in_form(reply: Reply, prompt: Prompt) -> Reply:

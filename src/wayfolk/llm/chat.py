@@ -1,17 +1,20 @@
 """OpenAI's chat format, which llama.cpp and every server speak: requests in it, and replies from it."""
 
 import json
+import math
 import re
 from dataclasses import replace
 from typing import Any, Literal
 
-from wayfolk.llm.forms import after_thinking, as_json, describe_tools, schema_of
-from wayfolk.llm.model import Json, NoAnswerError, Prompt, Reply
+from wayfolk.llm.forms import as_json, describe_tools, schema_of
+from wayfolk.llm.model import CHARACTERS_A_TOKEN, Json, NoAnswerError, Prompt, Reply
+from wayfolk.llm.thinking import after_thinking
 
 Form = Literal["tools", "schema", "json", "text"]
 """The ways to ask for a structured reply, from the most exact down."""
 
 _CONTROL_TOKEN = re.compile(r"<([|\uff5c][^<>\s]{1,40}[|\uff5c]|/?s|(?:start|end)_of_turn)>|\[(/?INST)\]")
+_TOKENS_AROUND_A_REPLY = 32
 
 
 def as_text(text: str) -> str:
@@ -57,22 +60,32 @@ def read_reply(answer: Any) -> tuple[Reply, Json]:
         usage, choice = answer.get("usage") or {}, answer["choices"][0]
         message = choice["message"]
         thoughts = message.get("reasoning_content") or message.get("reasoning") or ""
-        prompt_tokens = _count(usage.get("prompt_tokens"))
-        # Some servers count reasoning only in the total.
-        visible = _count(usage.get("completion_tokens"))
-        output_tokens = max(visible, _count(usage.get("total_tokens")) - prompt_tokens)
-        reasoning = (usage.get("completion_tokens_details") or {}).get("reasoning_tokens")
         text = message.get("content") or ""
         if calls := message.get("tool_calls"):
             text = _from_call(calls[0]["function"])
-        if not reasoning and (unseen := len(thoughts) + len(text) - len(after_thinking(text))):
-            reasoning = visible * unseen // (len(thoughts) + len(text))
-        reasoning = max(_count(reasoning), output_tokens - visible)
+        prompt_tokens = _count(usage.get("prompt_tokens"))
+        written = _count(usage.get("completion_tokens")) or estimate_tokens(thoughts + text)
+        # Some servers count reasoning only in the total.
+        output_tokens = max(written, _count(usage.get("total_tokens")) - prompt_tokens)
+        stated = _count((usage.get("completion_tokens_details") or {}).get("reasoning_tokens"))
+        reasoning = max(stated or _spent_on_thought(written, thoughts, text), output_tokens - written)
         reply = Reply(text, 0.0, prompt_tokens, output_tokens, reasoning)
         # With no content, what was asked for may be among the thoughts. Only a check of its form can tell.
         return replace(reply, text=(text or thoughts).encode(errors="replace").decode()), choice
     except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
         raise NoAnswerError("the reply is not a chat completion") from None
+
+
+def estimate_tokens(text: str) -> int:
+    return math.ceil(len(text) / CHARACTERS_A_TOKEN)
+
+
+def _spent_on_thought(tokens: int, thoughts: str, text: str) -> int:
+    """Share the tokens out by length. More tokens than bytes show that thoughts were left out."""
+    if unseen := len(thoughts) + len(text) - len(after_thinking(text)):
+        return math.ceil(tokens * unseen / (len(thoughts) + len(text)))
+    has_hidden = tokens > len(text.encode(errors="replace")) + _TOKENS_AROUND_A_REPLY
+    return (tokens - estimate_tokens(text)) * has_hidden
 
 
 def _count(tokens: Any) -> int:

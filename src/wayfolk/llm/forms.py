@@ -1,7 +1,6 @@
 """The form of a structured reply: describing it to a model, and finding it in what comes back."""
 
 import json
-import re
 from typing import Any
 
 from jsonschema import Draft202012Validator
@@ -9,8 +8,8 @@ from jsonschema.exceptions import best_match
 from jsonschema.validators import extend
 
 from wayfolk.llm.model import Json, Prompt
+from wayfolk.llm.thinking import after_thinking
 
-_THINKING_ENDS = re.compile(r"</(?:think|thinking|reasoning)>", re.IGNORECASE)
 _MOST_STARTS = 50
 _DEEPEST_REFERENCE = 4
 # A length limit only keeps a model from rambling. A reply that is longer is none the worse.
@@ -67,11 +66,6 @@ def _arguments(schema: Json) -> str:
         f"{name}{'?' * (name not in schema.get('required', ()))}{inner(part)}"
         for name, part in schema.get("properties", {}).items()
     )
-
-
-def after_thinking(text: str) -> str:
-    """Some servers drop the tag that opens a model's thoughts, so only the closing one can be trusted."""
-    return _THINKING_ENDS.split(text)[-1]
 
 
 def find_reply(text: str, prompt: Prompt) -> Json:

@@ -8,6 +8,8 @@ from wayfolk.core.errors import ModelError
 Json = dict[str, Any]
 CHARACTERS_A_TOKEN = 3.5
 """A little fewer than English has, so that estimates err on the dear side."""
+WITH_EXTRA_BODY = ", with extra_body "
+"""What follows this in a model's name is sent with each request, so it is part of each request's key."""
 
 
 @dataclass(frozen=True)

@@ -1,18 +1,33 @@
 """The sections of a study that say how a model is asked, what it may cost, and what an agent may use."""
 
+import json
+import os
+import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, model_validator
 
 from wayfolk.core.errors import InputError
-from wayfolk.core.settings.base import Settings
+from wayfolk.core.settings.base import ExplainedError, Settings
 
 Suite = Literal["temporal", "spatial", "environment", "memory", "social", "experience"]
 DEFAULT_MODEL = "smollm2-1.7b"
 SUITES: tuple[Suite, ...] = get_args(Suite)
+_SET_BY_WAYFOLK = (
+    *("model", "messages", "tools", "tool_choice", "response_format", "stream", "n"),
+    *("max_tokens", "max_completion_tokens", "temperature", "seed", "logprobs", "top_logprobs"),
+)
+# In JSON: a name such as `api_key`, a key as the providers write them, or an address with a password.
+_SECRET = re.compile(
+    r'(?:(?:"|api|access|subscription)[-_]?key|(?:"|api|access|auth|bearer|hf|session)[-_]?token'
+    r'|secret|secret_key|password|authorization|credentials?|headers)": '
+    r'|"(?:sk-|gsk_|hf_|Bearer )[^" ]{8}|://[^"/]{1,200}@',
+    re.I,
+)
+_SHORTEST_KEY = 8  # Shorter ones are placeholders such as "none", which a parameter may well hold.
 
 
 def _is_plain_address(url: str) -> str:
@@ -56,7 +71,30 @@ class Asking(Settings):
     timeout_s: float = Field(300.0, gt=0, le=3600)
     """How long a server may take over one request."""
     longest_wait_s: float = Field(120.0, ge=0, le=86_400)
-    """The longest wait for a rate limit. A longer one stops the run, which can then be carried on."""
+    """The longest wait for a rate limit while nothing is answered. A longer one stops the run for now."""
+    extra_body: dict[str, Any] = Field({})
+    """Parameters that a server gets with every request, such as `reasoning_effort`."""
+
+    @model_validator(mode="after")
+    def _extra_body_may_be_sent_and_kept(self) -> Self:
+        """It is kept in run folders, so it may hold no secret, and no message quotes it."""
+        try:
+            text = json.dumps(self.extra_body, allow_nan=False)
+        except (TypeError, ValueError, RecursionError):
+            raise ExplainedError(
+                "The setting asking.extra_body holds something that JSON cannot. Put dates in quotes."
+            ) from None
+        key = os.environ.get(self.key_variable, "").strip()
+        if _SECRET.search(text) or (len(key) >= _SHORTEST_KEY and key in text):
+            raise ExplainedError(
+                "The setting asking.extra_body seems to hold a key, and run folders would keep it. "
+                "Put the key in the environment variable that asking.key_variable names."
+            )
+        if taken := next((name for name in _SET_BY_WAYFOLK if name in self.extra_body), None):
+            raise ExplainedError(
+                f"The setting asking.extra_body cannot hold {taken}, which Wayfolk sets. Leave it out."
+            )
+        return self
 
 
 class KnowledgeSettings(Settings):

@@ -13,7 +13,10 @@ from wayfolk.llm.embedded.weights import find_weights, loading
 from wayfolk.llm.model import Json, NoAnswerError, Prompt, Reply
 
 SHORT_CONTEXT, LONG_CONTEXT = 2048, 8192
-_FORCING_BIAS = 50  # Added to both compared words: it keeps their ratio and leaves every other word behind.
+_FORCING_BIAS = 50  # Added to both compared words: it keeps their ratio and puts them before every other.
+_TOP_WORDS = 20
+# An opening can go on in many ways, so the two words of a sound rating may hold under a thousandth.
+_LEAST_SHARE = 1e-7
 
 
 class EmbeddedModel:
@@ -41,15 +44,18 @@ class EmbeddedModel:
             max_tokens=1,
             logit_bias=[[token, _FORCING_BIAS] for token in tokens],
             samplers=["top_k"],
-            top_k=2,
+            top_k=_TOP_WORDS,
             post_sampling_probs=True,
             logprobs=True,
-            top_logprobs=2,
+            top_logprobs=_TOP_WORDS,
             seed=0,
         )
         odds = {entry["token"]: entry["prob"] for entry in choice["logprobs"]["content"][0]["top_probs"]}
         if not all(odds.get(token) for token in tokens):
             raise NoAnswerError(f"{word!r} and {rival!r} are not one token each", reply, is_final=True)
+        others = sum(odds[token] for token in odds if token not in tokens) * math.exp(_FORCING_BIAS)
+        if sum(odds[token] for token in tokens) < _LEAST_SHARE * others:
+            raise NoAnswerError(f"{word!r} and {rival!r} hold almost no probability", reply, is_final=True)
         return replace(reply, text="", log_odds=math.log(odds[tokens[0]] / odds[tokens[1]]))
 
     def write(self, prompt: Prompt, *, max_tokens: int, temperature: float, seed: int) -> Reply:
