@@ -41,6 +41,17 @@ def test_rules_has_no_panel_and_needs_no_model_unless_asked(read):
         (FILES + '[[fact]]\ntext = "Rain."\nfrom = 2024-03-02\nuntil = 2024-03-01', "ends before it starts"),
         ('gtfs = "feed.zip"', "osm is missing. Give --osm"),
         ("osm = map.pbf", "not valid TOML"),
+        ('osm = "map.pbf"\ngtfs = []', r"gtfs has too few entries\. Give at least 1\.$"),
+        (FILES + "people = 1.5", r"people cannot be 1\.5\. Write a whole number"),
+        (FILES + "travel = true", "travel cannot be true. Write it as a section"),
+        (FILES + "personas = 2024-03-02", "setting personas cannot be 2024-03-02"),
+        (FILES + '[fact]\ntext = "Rain."', "fact cannot be a section. .*double brackets"),
+        (FILES + "mode_shares = { cra = 0.5 }", "no entry called 'cra'. Did you mean 'car'"),
+        (FILES + "mode_shares = { car = 2 }", "mode_shares.car cannot be 2. It must be at most 1"),
+        pytest.param(FILES + "a." * 30_000 + "a = 1", "line 3 has a name of more than", id="dotted"),
+        pytest.param("[" + "'a' . \"b\"." * 9000 + "a]", "line 1 has a name of more than", id="quoted"),
+        pytest.param("a = " + "[" * 9000, "nested far more deeply", id="nested"),
+        pytest.param("a = " + "9" * 9000, "thousands of digits", id="digits"),
     ],
 )
 def test_faulty_setting_is_named_with_its_remedy(read, text, message):

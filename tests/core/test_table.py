@@ -102,3 +102,18 @@ def test_table_past_the_limit_is_refused(read, monkeypatch):
 def test_written_text_cannot_run_as_a_formula(tmp_path):
     write_table(tmp_path / "out.csv", pl.DataFrame({"name": ["=1+1", "@cmd", "-5", "Quay"]}))
     assert (tmp_path / "out.csv").read_text().split() == ["name", "'=1+1", "'@cmd", "-5", "Quay"]
+
+
+@pytest.mark.parametrize(("title", "wanted"), [("county", "count"), ("height", "weight"), ("model", "mode")])
+def test_unrelated_column_is_left_unread_with_a_warning(read, caplog, title, wanted):
+    assert read(f"id,{title}\n1,5", optional=[wanted]).text(wanted).to_list() == [None]
+    assert f"columns were not read: '{title}'. It could give {wanted}" in caplog.text
+
+
+def test_column_may_be_spelt_out(read):
+    assert read("id,Home Longitude\n1,5", optional=["home_lon"]).text("home_lon").item() == "5"
+
+
+def test_quotation_that_is_never_closed_does_not_swallow_the_rows_below(read):
+    with pytest.raises(InputError, match="line 3 is not valid CSV"):
+        read('id,name\n1,Mill\n2,"Quay\n3,Bank\n')

@@ -1,14 +1,11 @@
 """Zones, own places, personas and eqasim populations, in the made-up town."""
 
 import json
-import sqlite3
-import struct
-from contextlib import closing
 
 import numpy as np
 import polars as pl
-import pyproj
 import pytest
+import shapely
 
 from wayfolk import run
 from wayfolk.city.made_up.layout import position
@@ -17,6 +14,7 @@ from wayfolk.core.problems import Problems
 
 from support.feeds import as_csv
 from support.models import OpinionatedModel
+from support.saving import write_layer
 
 WEST, EAST = position(12, 22), position(36, 22)
 TOTALS = [
@@ -145,17 +143,8 @@ def eqasim(tmp_path):
     }
     for name, text in files.items():
         (tmp_path / f"town_{name}.csv").write_text(text)
-    utm = pyproj.CRS("EPSG:32625")
-    to_utm = pyproj.Transformer.from_crs("EPSG:4326", utm, always_xy=True).transform
-    with closing(sqlite3.connect(tmp_path / "town_homes.gpkg")) as database, database:
-        database.execute(
-            "CREATE TABLE gpkg_geometry_columns AS SELECT 'h' table_name, 'g' column_name, 1 srs_id"
-        )
-        database.execute("CREATE TABLE gpkg_spatial_ref_sys AS SELECT 1 srs_id, ? definition", [utm.to_wkt()])
-        database.execute("CREATE TABLE h (household_id, g)")
-        for household, home in ((7, WEST), (9, position(90, 22))):
-            point = b"GP\0\1\1\0\0\0" + struct.pack("<bIdd", 1, 1, *to_utm(*home))
-            database.execute("INSERT INTO h VALUES (?, ?)", (household, point))
+    homes = shapely.points([WEST, position(90, 22)])
+    write_layer(tmp_path / "town_homes.gpkg", homes, "EPSG:32625", household_id=[7, 9])
     return tmp_path
 
 
@@ -180,7 +169,7 @@ def test_eqasim_people_keep_their_homes_and_days(town_study, eqasim):
 
 def test_damaged_eqasim_homes_are_refused(populated, eqasim):
     (eqasim / "town_homes.gpkg").write_text("not a database " * 100)
-    with pytest.raises(InputError, match="Write it again with eqasim"):
+    with pytest.raises(InputError, match=r"homes\.gpkg is damaged"):
         populated(Problems(), eqasim=eqasim)
 
 

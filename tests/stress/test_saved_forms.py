@@ -10,9 +10,9 @@ from wayfolk.core.errors import InputError
 from wayfolk.people.profile import load_profile, profile_bytes
 
 from support.inputs import GEOJSON, SETTINGS, TABLES, Sample
+from support.saving import as_cell, write_workbook
 
 ENCODINGS = {
-    "Windows": lambda text: text.replace("\n", "\r\n").encode("cp1252"),
     "byte-order mark": lambda text: text.encode("utf-8-sig"),
     "UTF-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
     "old Mac line ends": lambda text: text.replace("\n", "\r").encode(),
@@ -78,6 +78,23 @@ def test_every_form_reads_as_the_clean_file(read, name):
     clean = read(name, text)
     assert clean
     assert [form for form, save in (ENCODINGS | forms).items() if read(name, save(text)) != clean] == []
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_windows_encoding_reads_as_the_clean_file_or_is_named(read, name, caplog):
+    clean = read(name, FILES[name].text)
+    is_same = read(name, FILES[name].text.replace("\n", "\r\n").encode("cp1252")) == clean
+    assert is_same or "its encoding was guessed" in caplog.text
+
+
+@pytest.mark.parametrize("name", TABLES)
+def test_workbook_reads_as_the_clean_file(read, name, tmp_path, town):
+    rows = [list(map(as_cell, row)) for row in csv.reader(io.StringIO(FILES[name].text))]
+    book = write_workbook(
+        (tmp_path / name).with_suffix(".xlsx"), Notes=[["By me"]], Data=[["Table 3"], *rows]
+    )
+    found = repr(FILES[name].read(book, town)).replace(".xlsx", ".csv")
+    assert found == repr(read(name, FILES[name].text))
 
 
 @pytest.mark.parametrize("name", TABLES)

@@ -5,6 +5,7 @@ A reader takes the file's path and the made-up town, and returns what it made of
 
 import datetime as dt
 import json
+import logging
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -47,14 +48,16 @@ TRIPS = "person_id,depart,arrive,from_activity,to_activity,mode,distance_m,to_lo
 
 def survey(path, town):
     for name, text in (("persons.csv", PERSONS), ("trips.csv", TRIPS)):
-        if name != path.name:
+        if not name.startswith(path.stem):
             path.with_name(name).write_text(text)
     found = read_survey(path.parent)
     return found.persons.rows(), found.trips.rows()
 
 
 def zones(path, town):
-    places, found = apply_zones(town.places, path, town.streets, Problems())
+    places, found = apply_zones(town.places, path, town.streets, problems := Problems())
+    for problem in problems.found:
+        logging.getLogger("wayfolk").warning("%s", problem)
     return found.table.rows(), places.table["draw"].sum()
 
 

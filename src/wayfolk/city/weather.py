@@ -15,6 +15,7 @@ from wayfolk.core.clock import DAY_START_S, HOUR_S
 from wayfolk.core.errors import InputError
 from wayfolk.core.settings.changes import SetWeather
 from wayfolk.core.table import read_table
+from wayfolk.core.text import Reading
 
 _HOURS = np.arange(4, 28)
 _DAYTIME = (_HOURS >= 7) & (_HOURS < 20)
@@ -52,14 +53,20 @@ MILD = Weather(np.zeros(len(_HOURS)), np.full(len(_HOURS), _MILD_C))
 
 
 def open_climate(
-    source: str, dates: Sequence[dt.date], *, seed: int, latitude: float, timezone: str
+    source: str,
+    dates: Sequence[dt.date],
+    *,
+    seed: int,
+    latitude: float,
+    timezone: str,
+    reading: Reading = Reading(),
 ) -> Climate:
     """`source` is "none", "generated" or the path of a table."""
     if source == "none":
         return lambda _: MILD
     if source == "generated":
         return lambda date: _generate(date, seed, latitude)
-    climate = _read(Path(source), timezone)
+    climate = _read(Path(source), timezone, reading)
     for date in dates:
         climate(date)  # Refuses a gap before the first day is lived.
     return climate
@@ -96,8 +103,8 @@ def _generate(date: dt.date, seed: int, latitude: float) -> Weather:
     return Weather(rain_mm.round(1), temperature_c.round(1))
 
 
-def _read(path: Path, timezone: str) -> Climate:
-    table = read_table(path, ["time", "rain_mm"], ["temperature_c"])
+def _read(path: Path, timezone: str, reading: Reading) -> Climate:
+    table = read_table(path, ["time", "rain_mm"], ["temperature_c"], reading=reading)
     local = (time.astimezone(ZoneInfo(timezone)) if time.tzinfo else time for time in table.moments("time"))
     hours = np.array([24 * time.toordinal() + time.hour for time in local], dtype=np.int64)
     order = np.argsort(hours, kind="stable")

@@ -1,5 +1,6 @@
 """The `wayfolk` command: parse, call, print. Commands import what they need when run, so help is quick."""
 
+import logging
 import sys
 from collections.abc import Sequence
 from typing import Annotated, NoReturn
@@ -52,8 +53,17 @@ def wayfolk(
     """Synthetic people who plan their days with a language model and travel a real city."""
 
 
+class _Warnings(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(f"Warning: {record.getMessage()}", err=True)
+
+
+_WARNINGS = _Warnings()
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
     """Exit with 2 for bad input, and with 1 for any other failure that Wayfolk can explain."""
+    logging.getLogger("wayfolk").addHandler(_WARNINGS)
     try:
         app(arguments, prog_name="wayfolk")
     except WayfolkError as error:

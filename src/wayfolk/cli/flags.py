@@ -58,5 +58,24 @@ def date_flag(meaning: str) -> Any:
     return Option(parser=date, metavar="DATE", help=meaning)
 
 
+def _encoding(name: str) -> str:
+    from wayfolk.core.text import known_encoding
+
+    try:
+        return known_encoding(name)
+    except ValueError as error:
+        raise BadParameter(f"{name!r}. {error}") from None
+
+
+Encoding = Annotated[
+    str | None,
+    Option(
+        parser=_encoding,
+        metavar="NAME",
+        help="That of tables which are not Unicode, such as windows-1250. [default: guessed]",
+    ),
+]
+
+
 def given(**flags: Any) -> dict[str, Any]:
     return {name: value for name, value in flags.items() if value is not None}

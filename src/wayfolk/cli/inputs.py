@@ -11,6 +11,7 @@ from wayfolk.cli.flags import (
     FEEDS,
     MAP,
     AsJson,
+    Encoding,
 )
 from wayfolk.core.errors import InputError
 
@@ -58,14 +59,16 @@ def fit(
     credit: Annotated[
         str | None, Option(metavar="TEXT", help="The survey's credit and licence, which runs repeat.")
     ] = None,
+    encoding: Encoding = None,
     as_json: AsJson = False,
 ) -> None:
     """Fit a behaviour profile to a travel survey. It holds aggregates only."""
+    from wayfolk.core.text import Reading
     from wayfolk.evaluation.references import with_observed
     from wayfolk.people.survey.diaries import read_survey
     from wayfolk.people.survey.fit import fit_profile
 
-    diaries, name = read_survey(survey), name or survey.resolve().name
+    diaries, name = read_survey(survey, Reading(encoding)), name or survey.resolve().name
     profile = with_observed(fit_profile(diaries, name=name, credit=credit or f"The survey {name}"), diaries)
     profile.write(out)
     if as_json:

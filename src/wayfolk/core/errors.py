@@ -46,7 +46,7 @@ def needs_extra(extra: str, feature: str) -> Iterator[None]:
 def suggest(word: str, known: Iterable[str]) -> str:
     """Return a sentence that offers the nearest known word, or else lists them."""
     words = {one.lower(): one for one in known}
-    if nearest := difflib.get_close_matches(word.lower(), words, n=1):
+    if nearest := difflib.get_close_matches(word[:200].lower(), words, n=1):
         return f"Did you mean {words[nearest[0]]!r}?"
     listed = ", ".join(list(words.values())[:_MOST_LISTED])
     return f"Use one of: {listed}{', ...' if len(words) > _MOST_LISTED else '.'}"

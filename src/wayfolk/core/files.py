@@ -1,9 +1,12 @@
-"""The cache folder, content hashes, and writes that either finish or leave no trace."""
+"""The cache folder, content hashes, reads within a limit, and writes that either finish or leave no trace."""
 
 import hashlib
+import io
 import os
 import shutil
 import uuid
+import zipfile
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,6 +16,8 @@ import platformdirs
 from filelock import FileLock
 
 from wayfolk.core.errors import InputError
+
+_SHAPEFILE_PARTS = (".shp", ".shx", ".dbf", ".prj", ".cpg")
 
 
 def cache_folder(section: Literal["cities", "models", "replies"]) -> Path:
@@ -41,12 +46,64 @@ def _in_the_cache(folder: Path) -> Iterator[None]:
         ) from error
 
 
+def read_bytes(path: Path, most_bytes: int, *, remedy: str = "Check the path.") -> bytes:
+    """Refuse a file past the limit before it is read. `remedy` is what to say if it is not there."""
+    try:
+        with path.open("rb") as file:
+            size = path.stat().st_size  # A pipe has none, and may have no end.
+            data = b"" if size > most_bytes else file.read((size or most_bytes) + 1)
+    except OSError as error:
+        raise InputError(f"{path} cannot be read ({error.strerror}). {remedy}") from error
+    except ValueError as error:
+        raise InputError(f"{str(path)!r} is not the name of a file. {remedy}") from error
+    _require_within(path, "is", max(size, len(data)), most_bytes)
+    return data
+
+
+@contextmanager
+def opening_zip(path: Path, data: bytes, most_bytes: int, *, remedy: str) -> Iterator[zipfile.ZipFile]:
+    """Refuse a zip that would unpack to more than the limit, or that proves damaged within the block."""
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            _require_within(path, "unzips to", sum(it.file_size for it in archive.infolist()), most_bytes)
+            yield archive
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
+        raise InputError(f"{path} is cut short, damaged or locked by a password. {remedy}") from error
+
+
+def _require_within(path: Path, verb: str, size: int, most_bytes: int) -> None:
+    if size > most_bytes:
+        kind = "file of settings" if path.suffix.lower() == ".toml" else "table"
+        raise InputError(
+            f"{path} {verb} {size / 1e6:,.1f} MB, and the limit for a {kind} is {most_bytes / 1e6:,.0f} MB. "
+            "Check that it is the right file, and cut it to what the study needs."
+        )
+
+
+def shapefile_parts(shapefile: Path) -> dict[str, Path]:
+    """Return those parts of a shapefile that exist, by their suffix."""
+    return {
+        suffix: part
+        for suffix in _SHAPEFILE_PARTS
+        for part in (shapefile.with_suffix(suffix.upper()), shapefile.with_suffix(suffix))
+        if part.is_file()
+    }
+
+
 def sha256_of(path: Path) -> str:
-    """Hash a file's content, or the names and contents of a folder's files."""
+    """Hash a file's content, all the parts of a shapefile, or the names and contents of a folder's files."""
     if path.is_dir():
         files = sorted(file for file in path.rglob("*") if file.is_file())
         listing = "".join(f"{file.relative_to(path).as_posix()} {sha256_of(file)}\n" for file in files)
         return hashlib.sha256(listing.encode()).hexdigest()
+    if path.suffix.lower() == ".shp" and path.exists():
+        return hashlib.sha256(
+            "".join(map(_sha256_of_file, shapefile_parts(path).values())).encode()
+        ).hexdigest()
+    return _sha256_of_file(path)
+
+
+def _sha256_of_file(path: Path) -> str:
     try:
         with path.open("rb") as stream:
             return hashlib.file_digest(stream, "sha256").hexdigest()

@@ -2,30 +2,33 @@
 
 import csv
 import datetime as dt
-import difflib
 import io
+import math
 import re
-from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from fnmatch import fnmatchcase
+from itertools import islice, zip_longest
 from pathlib import Path
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn, Self, TypeVar
 from unicodedata import normalize
 
 import polars as pl
 
 from wayfolk.core import cells
 from wayfolk.core.clock import read_clock_s
+from wayfolk.core.columns import Columns, plain
 from wayfolk.core.errors import InputError, suggest
-from wayfolk.core.files import write_text
-from wayfolk.core.text import decode
+from wayfolk.core.files import read_bytes, write_text
+from wayfolk.core.text import Reading, decode
+from wayfolk.core.workbook import WORKBOOK_STARTS, read_sheets
 
 MAX_TABLE_BYTES = 500_000_000
 
 Cell = TypeVar("Cell")
 
 _SEPARATORS = ",;\t|"
+_SUFFIXES = (".csv", ".xlsx", ".xls", ".ods")
 _TITLE_ROWS = 30
 _MISSING = ("na", "n/a", "#n/a", "nan", "null")  # How R, pandas and spreadsheets write a blank.
 _SUMS = re.compile(r"(grand )?(totals?|sum)[\W\d]*", re.IGNORECASE)
@@ -39,7 +42,28 @@ class Table:
     separator: str
     cells: pl.DataFrame
     lines: list[int]
-    row_name: str = "line"
+    row_name: str
+    numbers: frozenset[str]
+    """The texts of cells that the file keeps as numbers, whose point is always a decimal one."""
+
+    @classmethod
+    def of(
+        cls,
+        path: Path,
+        index: Mapping[str, int | None],
+        rows: Sequence[Sequence[object]],
+        lines: list[int],
+        *,
+        row_name: str,
+        separator: str = "",
+    ) -> Self:
+        """`index` says where in a row each column is."""
+        columns = {name: [None if n is None else row[n] for row in rows] for name, n in index.items()}
+        numbers = frozenset(repr(it) for cells in columns.values() for it in cells if isinstance(it, float))
+        texts = {name: list(map(_as_text, cells)) for name, cells in columns.items()}
+        return cls(
+            path, separator, pl.DataFrame(texts, dict.fromkeys(texts, pl.String)), lines, row_name, numbers
+        )
 
     def __len__(self) -> int:
         return self.cells.height
@@ -60,7 +84,12 @@ class Table:
 
     def number(self, column: str, least: float, most: float, *, needed: bool = False) -> pl.Series:
         marks = self._decimal_marks(column) if most >= 1000 else ".,"
-        numbers = self._read(column, lambda text: cells.read_number(text, marks), pl.Float64, needed)
+        numbers = self._read(
+            column,
+            lambda text: cells.read_number(text, "." if text in self.numbers else marks),
+            pl.Float64,
+            needed,
+        )
         self.refuse(
             ~numbers.is_between(least, most), column, f"It must be from {least:,.10g} to {most:,.10g}."
         )
@@ -70,7 +99,7 @@ class Table:
         self, column: str, known: Sequence[str], *, needed: bool = False, synonyms: Mapping[str, str] = {}
     ) -> pl.Series:
         def read(text: str) -> str:
-            if (word := synonyms.get(_plain(text), _plain(text))) not in known:
+            if (word := synonyms.get(plain(text), plain(text))) not in known:
                 raise ValueError(suggest(word, known))
             return word
 
@@ -117,7 +146,8 @@ class Table:
     def _decimal_marks(self, column: str) -> str:
         """Return the mark that is decimal, going by the column and then the file, or "" if nothing tells."""
         for texts in (self.cells[column], pl.concat(self.cells.get_columns())):
-            if mark := cells.settle_decimal_mark(texts.filter(texts.str.contains("[.,]")).unique()):
+            typed = set(texts.filter(texts.str.contains("[.,]")).unique()) - self.numbers
+            if mark := cells.settle_decimal_mark(typed):
                 return mark
         return "." if self.separator == "," else ""
 
@@ -130,72 +160,50 @@ class Table:
 
 
 def read_table(
-    path: Path, required: Sequence[str], optional: Sequence[str] = (), *, also: re.Pattern[str] | None = None
+    path: Path, required: Sequence[str], optional: Sequence[str] = (), *, reading: Reading = Reading()
 ) -> Table:
-    """Find the header below any title, and return the named columns and any that match `also`."""
-    text = read_text(path)
-    try:
-        separator, header_row, titles = _find_header(path, text, required, optional)
-        reader = csv.reader(
-            io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=False
-        )
-        rows, lines = [], []
-        for row in islice(reader, header_row + 1, None):
-            if "".join(row).strip() and [_plain(cell) for cell in row[:3]] != titles[:3]:
-                if "".join(row[len(titles) :]).strip():
-                    raise InputError(
-                        f"{path}, line {reader.line_num} has more cells than the header. "
-                        f"Put quotation marks around a cell that contains {separator!r}."
-                    )
-                rows.append(row + [""] * (len(titles) - len(row)))
-                lines.append(reader.line_num)
-    except csv.Error as error:
-        raise InputError(
-            f"{path} is not valid CSV ({error}). Look for a quotation mark that is not closed."
-        ) from error
-
-    if rows and _SUMS.fullmatch(" ".join(rows[-1]).strip()):
-        raise InputError(f"{path}, line {lines[-1]} holds the sums of the rows above it. Remove it.")
-    return Table(path, separator, _named_columns(path, titles, rows, [*required, *optional], also), lines)
+    return read_columns(path, Columns(required, optional), reading)
 
 
-def table_of_records(
-    path: Path,
-    records: Sequence[Mapping[str, object]],
-    columns: Sequence[str],
-    *,
-    also: re.Pattern[str] | None = None,
-) -> Table:
-    """Make a table of the features of a file that has no lines, such as GeoJSON."""
-    texts = [
-        {_plain(name): str(value) for name, value in record.items() if value is not None}
-        for record in records
-    ]
-    titles = list(dict.fromkeys(name for record in texts for name in record))
-    rows = [[record.get(title, "") for title in titles] for record in texts]
-    return Table(
-        path, ",", _named_columns(path, titles, rows, columns, also), list(range(1, len(rows) + 1)), "feature"
-    )
+def read_columns(path: Path, columns: Columns, reading: Reading) -> Table:
+    """Read CSV or a workbook, whose header may be below a title."""
+    data = read_bytes(path, MAX_TABLE_BYTES)
+    rows: Iterator[tuple[int, Sequence[object]]]
+    if data.startswith(WORKBOOK_STARTS):
+        sheets = read_sheets(path, data, MAX_TABLE_BYTES, reading) or {"": []}
+        headers = {name: _find_header(its, columns) for name, its in sheets.items()}
+        sheet = columns.choose(path, "sheet", {name: it[1] for name, it in headers.items()}, reading)
+        separator, row_name, rows = "", "row", enumerate(sheets[sheet], start=1)
+        header_row, titles = headers[sheet]
+    else:
+        text = decode(data, file=str(path), reading=reading)
+        headers = {it: _find_header(_csv_reader(text[:100_000], it), columns) for it in _SEPARATORS}
+        separator = max(headers, key=lambda it: (columns.found_in(headers[it][1]), len(headers[it][1])))
+        row_name, rows = "line", _csv_rows(path, text, separator)
+        header_row, titles = headers[separator]
+    index = columns.locate(path, titles, reading)
+
+    kept, lines, header = [], [], [plain(title) for title in titles[:3]]
+    for line, row in islice(rows, header_row + 1, None):
+        if "".join(map(str, row)).strip() and not _repeats(row, header):
+            if "".join(map(str, row[len(titles) :])).strip():
+                raise InputError(
+                    f"{path}, line {line} has more cells than the header. "
+                    f"Put quotation marks around a cell that contains {separator!r}."
+                )
+            kept.append([*row, *[""] * (len(titles) - len(row))])
+            lines.append(line)
+    if kept and _SUMS.fullmatch(" ".join(map(str, kept[-1])).strip()):
+        raise InputError(f"{path}, {row_name} {lines[-1]} holds the sums of the rows above it. Remove it.")
+    return Table.of(path, index, kept, lines, row_name=row_name, separator=separator)
 
 
-def _named_columns(
-    path: Path, titles: list[str], rows: list[list[str]], names: Sequence[str], also: re.Pattern[str] | None
-) -> pl.DataFrame:
-    wanted = [*names, *(title for title in titles if also and also.fullmatch(title))]
-    if twice := [name for name, count in Counter(titles).items() if count > 1 and name in wanted]:
-        raise InputError(f"{path} has two columns called {twice[0]}. Rename or remove one.")
-    if misspelt := [
-        (title, name) for title in titles for name in wanted if _is_slip(title, name, titles, wanted)
-    ]:
-        raise InputError(
-            f"{path} has a column called {misspelt[0][0]}. Did you mean {misspelt[0][1]}? Rename it."
-        )
-    index = {name: titles.index(name) for name in wanted if name in titles}
-    columns = {
-        name: [row[index[name]].strip() or None for row in rows] if name in index else [None] * len(rows)
-        for name in wanted
-    }
-    return pl.DataFrame(columns, schema=dict.fromkeys(wanted, pl.String))
+def find_table(folder: Path, pattern: str) -> list[Path]:
+    """Return the files whose stem fits a pattern, in any letter case: the CSV ones, or else workbooks."""
+    # Excel and macOS leave files whose names start with a tilde or a dot beside the real ones.
+    files = sorted(file for file in folder.glob("[!.~]*") if fnmatchcase(file.stem.lower(), pattern))
+    of_each_kind = ([file for file in files if file.suffix.lower() == suffix] for suffix in _SUFFIXES)
+    return next(filter(None, of_each_kind), [])
 
 
 def write_table(path: Path, table: pl.DataFrame) -> None:
@@ -206,53 +214,38 @@ def write_table(path: Path, table: pl.DataFrame) -> None:
 
 
 def read_text(path: Path) -> str:
+    return decode(read_bytes(path, MAX_TABLE_BYTES), file=str(path))
+
+
+def _csv_reader(text: str, separator: str) -> Any:
+    return csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+
+
+def _csv_rows(path: Path, text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
+    """Yield each row with its line. The empty line that is added is a row, unless a quotation swallows it."""
+    reader, line, start, row = _csv_reader(text + "\n\n", separator), 1, 1, []
     try:
-        if (size := path.stat().st_size) > MAX_TABLE_BYTES:
-            raise InputError(
-                f"{path} is {size / 1e6:,.0f} MB, "
-                f"and the limit for a table is {MAX_TABLE_BYTES / 1e6:,.0f} MB. Split it."
-            )
-        data = path.read_bytes()
-    except OSError as error:
-        raise InputError(f"{path} cannot be read ({error.strerror}). Check the path.") from error
-    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        raise InputError(f"{path} is a workbook or a zip file. Save the sheet as CSV.")
-    return decode(data, file=str(path))
-
-
-def _find_header(
-    path: Path, text: str, required: Sequence[str], optional: Sequence[str]
-) -> tuple[str, int, list[str]]:
-    candidates = [
-        (separator, number, [_plain(cell) for cell in row])
-        for separator in _SEPARATORS
-        for number, row in enumerate(
-            islice(
-                csv.reader(
-                    io.StringIO(text[:100_000], newline=""), delimiter=separator, skipinitialspace=True
-                ),
-                _TITLE_ROWS,
-            )
-        )
-    ]
-    separator, number, titles = max(
-        candidates, key=lambda found: len({*required, *optional} & set(found[2])), default=(",", 0, [])
-    )
-    if absent := [name for name in required if name not in titles]:
+        for row in reader:
+            line, start = start, reader.line_num + 1
+            yield line, row
+    except csv.Error:
+        line, row = start, [""]
+    if row:
         raise InputError(
-            f"{path} has no column called {absent[0]}. Its header must name {', '.join(required)}."
+            f"{path}, line {line} is not valid CSV. Look for a quotation mark that is not closed."
         )
-    return separator, number, titles
 
 
-def _is_slip(title: str, name: str, titles: list[str], wanted: list[str]) -> bool:
-    """An unknown column that is nearly the name of an absent one would otherwise be ignored in silence."""
-    return (
-        title not in wanted
-        and name not in titles
-        and bool(difflib.get_close_matches(title, [name], cutoff=0.83))
-    )
+def _find_header(rows: Iterable[Sequence[object]], columns: Columns) -> tuple[int, list[str]]:
+    first = ([str(cell) for cell in row] for row in islice(rows, _TITLE_ROWS))
+    return max(enumerate(first), key=lambda it: columns.found_in(it[1]), default=(0, []))
 
 
-def _plain(text: str) -> str:
-    return re.sub(r"[\s_-]+", "_", text.strip().lower())
+def _repeats(row: Sequence[object], header: list[str]) -> bool:
+    return all(plain(str(cell)) == title for cell, title in zip_longest(row[:3], header, fillvalue=""))
+
+
+def _as_text(cell: object) -> str | None:
+    if isinstance(cell, float):
+        return None if math.isnan(cell) else str(int(cell)) if cell.is_integer() else repr(cell)
+    return None if cell is None else str(cell).strip() or None

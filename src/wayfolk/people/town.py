@@ -15,6 +15,7 @@ from wayfolk.city.streets.detours import as_the_crow_flies
 from wayfolk.core.errors import InputError
 from wayfolk.core.problems import Problems
 from wayfolk.core.settings.study import Study
+from wayfolk.core.text import Reading
 from wayfolk.core.vocabulary import Activity
 from wayfolk.people.classes import DISTANCES_M, DayType
 from wayfolk.people.population import Population
@@ -56,18 +57,24 @@ class Town:
 
 def populate(study: Study, city: City, profile: Profile, problems: Problems) -> Town:
     places, streets, zones, rosters = city.places, city.streets, None, []
+    reading = Reading(study.encoding, problems)
     if study.places:
-        places = with_own_places(places, study.places, streets)
+        places = with_own_places(places, study.places, streets, reading)
     if study.zones:
-        places, zones = apply_zones(places, study.zones, streets, problems)
+        places, zones = apply_zones(places, study.zones, streets, problems, encoding=study.encoding)
     if study.personas:
-        roster, places = read_personas(study.personas, places, streets, seed=study.seed)
+        roster, places = read_personas(study.personas, places, streets, seed=study.seed, reading=reading)
         rosters.append(roster)
     if (personas := sum(map(len, rosters))) > study.people:
         raise InputError(f"There are {personas} personas and only {study.people} people. Raise --people.")
     if study.eqasim and study.people > personas:
         roster, places = place_eqasim(
-            read_eqasim(study.eqasim), study.people - personas, places, streets, problems, seed=study.seed
+            read_eqasim(study.eqasim, reading),
+            study.people - personas,
+            places,
+            streets,
+            problems,
+            seed=study.seed,
         )
         rosters.append(roster)
     places = with_outside(places, streets)

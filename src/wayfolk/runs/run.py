@@ -1,7 +1,6 @@
 """Read a run folder."""
 
 import datetime as dt
-import os
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -10,6 +9,7 @@ import polars as pl
 
 from wayfolk.core.errors import InputError, suggest
 from wayfolk.core.modes import Mode
+from wayfolk.core.parquet import require_whole
 from wayfolk.core.settings.study import Study
 from wayfolk.core.vocabulary import PANEL_MINDS
 from wayfolk.runs.manifest import Manifest
@@ -30,7 +30,6 @@ DAILY_TABLES = (
 )
 SINGLE_TABLES = ("people", "friends", "zones", "ratings", "knowledge")
 _PART = 20_000
-_PARQUET_END = b"PAR1"
 IN_PANEL = pl.col("mind").is_in(PANEL_MINDS)
 
 
@@ -40,6 +39,7 @@ class Run:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.manifest = Manifest.read(folder)
+        self._checked: set[str] = set()
 
     @property
     def dates(self) -> list[dt.date]:
@@ -94,11 +94,10 @@ class Run:
             if name in DAILY_TABLES
             else [f"{name}.parquet"]
         )
-        if lost := [file for file in files if not _is_whole(self.folder / file)]:
-            raise InputError(
-                f"{self.folder / lost[0]} is missing or cut short. "
-                "Restore it, or run the study into a new folder."
-            )
+        for file in files:
+            if file not in self._checked:
+                require_whole(self.folder / file, remedy="Restore it, or run the study into a new folder.")
+                self._checked.add(file)
         return pl.scan_parquet([self.folder / file for file in files], glob=False)
 
     def table(self, name: str, *dates: dt.date) -> pl.DataFrame:
@@ -156,15 +155,6 @@ class Run:
             "seconds": manifest.seconds,
             "warnings": [str(warning) for warning in (*manifest.warnings, *manifest.incidents)],
         }
-
-
-def _is_whole(table: Path) -> bool:
-    try:
-        with table.open("rb") as file:
-            file.seek(-len(_PARQUET_END), os.SEEK_END)
-            return file.read() == _PARQUET_END
-    except OSError:
-        return False
 
 
 def open_run(folder: Run | Path | str) -> Run:

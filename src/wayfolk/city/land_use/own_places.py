@@ -7,18 +7,21 @@ import polars as pl
 from wayfolk.city.land_use.hours import is_readable
 from wayfolk.city.land_use.places import ASSUMED, Places, is_off_map, read_positions, usual_place
 from wayfolk.city.streets.graph import Streets
-from wayfolk.core.table import read_table
+from wayfolk.core.columns import Columns
+from wayfolk.core.layers import read_features
+from wayfolk.core.text import Reading
 from wayfolk.core.vocabulary import Activity
 
+_COLUMNS = Columns(
+    ["activity"], ["id", "name", "size", "jobs", "opening_hours", "rating"], synonyms={"place_id": "id"}
+)
 _MIDDLING_RATING = 3.0
 _DRAW_PER_STAR = 1.3
 
 
-def with_own_places(places: Places, path: Path, streets: Streets) -> Places:
+def with_own_places(places: Places, path: Path, streets: Streets, reading: Reading = Reading()) -> Places:
     """Places that were only assumed, for an activity that the file covers, give way to the file's."""
-    table = read_table(
-        path, ["activity", "lon", "lat"], ["id", "name", "size", "jobs", "opening_hours", "rating"]
-    )
+    table, _ = read_features(path, _COLUMNS, reading)
     activity = table.label("activity", [a.label for a in Activity if a != Activity.VISIT], needed=True)
     hours = table.text("opening_hours")
     unreadable = [text for text in hours.drop_nulls().unique() if not is_readable(text)]

@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, ValidationError, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
 
 from wayfolk.core.errors import InputError, require_known_format
 from wayfolk.core.modes import Mode, ModeName
@@ -29,6 +29,7 @@ from wayfolk.core.settings.sections import (
     Travel,
     TripPlanner,
 )
+from wayfolk.core.text import known_encoding
 from wayfolk.core.vocabulary import MINDS, MindName, ModelUse, PanelMindName
 
 SHIPPED_PROFILES = ("montpellier", "us")
@@ -49,13 +50,15 @@ class Study(Settings):
     population: int | None = Field(None, ge=1)
     """How many real people they stand for, which sets `weight`. Without it, the zones' total, or `people`."""
     zones: Path | None = None
-    """Zones with totals of people, ages, cars and jobs: a CSV file of points, or GeoJSON."""
+    """Zones with totals of people, ages, cars and jobs: a table of points, or a GIS file."""
     places: Path | None = None
-    """A CSV file of your own places, which join the map's."""
+    """A table or GIS file of your own places, which join the map's."""
     personas: Literal["example"] | str | None = None
-    """A CSV file of personas, or `example`. They are the first of the people, and join the panel first."""
+    """A table of personas, or `example`. They are the first of the people, and join the panel first."""
     eqasim: Path | None = None
     """A folder with an eqasim population, from which the people and their weekdays are taken."""
+    encoding: Annotated[str, AfterValidator(known_encoding)] | None = None
+    """The encoding of the tables that are not Unicode. Without it, each one's is guessed, with a warning."""
     start: Date | None = Field(None, ge=dt.date(1970, 1, 1), le=dt.date(2200, 1, 1))
     """The first date. Without it, the start of the feeds' first week of normal service."""
     days: int = Field(5, ge=1, le=3660)
@@ -107,7 +110,7 @@ class Study(Settings):
 
     changes: tuple[AnyChange, ...] = Field((), alias="change", max_length=200)
 
-    def __init__(self, **settings: Any) -> None:
+    def __init__(self, /, **settings: Any) -> None:
         require_known_format(settings.get("version"), "The study")
         try:
             super().__init__(**settings)

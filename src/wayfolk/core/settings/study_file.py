@@ -18,6 +18,7 @@ _EXAMPLES = {
     "places": "places.csv",
     "personas": "example",
     "eqasim": "eqasim-output",
+    "encoding": "windows-1250",
     "mode_shares": {"car": 0.55, "transit": 0.08},
     "panel": 1,
     "planted": "memories.csv",

@@ -1,7 +1,5 @@
 """Read a synthetic population as eqasim writes it: households, persons, their activities and their homes."""
 
-import sqlite3
-from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,9 +10,12 @@ from wayfolk.city.land_use.places import Places, as_places, is_off_map, usual_pl
 from wayfolk.city.streets.graph import Streets
 from wayfolk.core import keyed
 from wayfolk.core.clock import DAY_END_S, DAY_START_S
+from wayfolk.core.columns import Columns
 from wayfolk.core.errors import InputError
+from wayfolk.core.layers import read_features
 from wayfolk.core.problems import Problems
-from wayfolk.core.table import read_table
+from wayfolk.core.table import Table, find_table, read_table
+from wayfolk.core.text import Reading
 from wayfolk.core.vocabulary import Activity, Occupation, Sex
 from wayfolk.people.classes import ADULT_AGE
 from wayfolk.people.sources.roster import SCHEDULE, Members, Role, Roster
@@ -30,20 +31,22 @@ class Eqasim:
     """person_id, activity, start_s, end_s, in order."""
 
 
-def read_eqasim(folder: Path) -> Eqasim:
-    table = read_table(
-        _find(folder, "households.csv"), ["household_id", "number_of_vehicles", "number_of_bikes"]
-    )
+def read_eqasim(folder: Path, reading: Reading = Reading()) -> Eqasim:
+    def read(name: str, columns: list[str]) -> Table:
+        path = _only(folder, find_table(folder, f"*{name}"), f"{name}.csv")
+        return read_table(path, columns, reading=reading)
+
+    table = read("households", ["household_id", "number_of_vehicles", "number_of_bikes"])
     households = pl.DataFrame(
         {
             "household_id": table.unique_text("household_id"),
             "cars": table.number("number_of_vehicles", 0, 99).fill_null(0),
             "bicycles": table.number("number_of_bikes", 0, 99).fill_null(0),
         }
-    ).join(_read_homes(_find(folder, "homes.gpkg")), on="household_id")
+    ).join(_read_homes(folder, reading), on="household_id")
 
-    table = read_table(
-        _find(folder, "persons.csv"),
+    table = read(
+        "persons",
         ["person_id", "household_id", "age", "employed", "sex", "has_driving_license"],
     )
     household_id = table.text("household_id", needed=True)
@@ -63,9 +66,7 @@ def read_eqasim(folder: Path) -> Eqasim:
         }
     ).join(households, on="household_id", maintain_order="left")
 
-    table = read_table(
-        _find(folder, "activities.csv"), ["person_id", "activity_index", "purpose", "start_time", "end_time"]
-    )
+    table = read("activities", ["person_id", "activity_index", "purpose", "start_time", "end_time"])
     activities = pl.DataFrame(
         {
             "person_id": table.text("person_id", needed=True),
@@ -161,42 +162,17 @@ def _days_from_home_to_home(
     ).cast(SCHEDULE)
 
 
-def _find(folder: Path, ending: str) -> Path:
+def _only(folder: Path, files: list[Path], ending: str) -> Path:
     """eqasim puts a prefix before each file's name."""
-    if len(files := sorted(folder.glob(f"*{ending}"))) != 1:
+    if len(files) != 1:
         raise InputError(
             f"{folder} has {len(files)} files that end in {ending}. Give a folder with one output of eqasim."
         )
     return files[0]
 
 
-def _read_homes(path: Path) -> pl.DataFrame:
-    """Read the points of a GeoPackage, which is an SQLite file whose geometries are WKB behind a header."""
-    import pyproj
-    import shapely
-
-    pyproj.network.set_network_enabled(False)  # type: ignore[attr-defined]
-    try:
-        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?immutable=1", uri=True)) as database:
-            layer, column, system = database.execute(
-                "SELECT table_name, column_name, definition FROM gpkg_geometry_columns "
-                "JOIN gpkg_spatial_ref_sys USING (srs_id)"
-            ).fetchone()
-            layer, column = (name.replace('"', '""') for name in (layer, column))
-            rows = database.execute(f'SELECT household_id, "{column}" FROM "{layer}"').fetchall()
-        envelope_bytes = (0, 32, 48, 48, 64)
-        points = shapely.from_wkb([blob[8 + envelope_bytes[blob[3] >> 1 & 7] :] for _, blob in rows])
-        to_degrees = pyproj.Transformer.from_crs(system, "EPSG:4326", always_xy=True)
-        lon, lat = to_degrees.transform(shapely.get_x(points), shapely.get_y(points), errcheck=True)
-    except (
-        sqlite3.Error,
-        TypeError,
-        IndexError,
-        pyproj.exceptions.ProjError,
-        shapely.errors.ShapelyError,
-    ) as error:
-        raise InputError(
-            f"{path} cannot be read as eqasim's homes ({error}). Write it again with eqasim."
-        ) from error
-    homes = pl.DataFrame({"household_id": [str(household) for household, _ in rows], "lon": lon, "lat": lat})
-    return homes.drop_nans().unique("household_id", keep="first")
+def _read_homes(folder: Path, reading: Reading) -> pl.DataFrame:
+    path = _only(folder, sorted(folder.glob("*homes.gpkg")), "homes.gpkg")
+    table, _ = read_features(path, Columns(["household_id"]), reading)
+    homes = [table.text("household_id"), table.number("lon", -180, 180), table.number("lat", -90, 90)]
+    return pl.DataFrame(homes).unique("household_id", keep="first")

@@ -13,6 +13,7 @@ from wayfolk.core import keyed
 from wayfolk.core.clock import DAY_END_S, DAY_S, DAY_START_S, read_clock_s
 from wayfolk.core.errors import suggest
 from wayfolk.core.table import Table, read_table
+from wayfolk.core.text import Reading
 from wayfolk.core.vocabulary import Activity, Occupation, Sex
 from wayfolk.people.classes import ADULT_AGE, MOST_STOPS
 from wayfolk.people.sources.roster import SCHEDULE, Members, Roster, Trait
@@ -29,7 +30,9 @@ def personas_path(name: str) -> Path:
     return Path(str(resources.files("wayfolk.people") / "example_personas.csv") if name == EXAMPLE else name)
 
 
-def read_personas(name: str, places: Places, streets: Streets, *, seed: int) -> tuple[Roster, Places]:
+def read_personas(
+    name: str, places: Places, streets: Streets, *, seed: int, reading: Reading = Reading()
+) -> tuple[Roster, Places]:
     """Also return the places, with the homes and workplaces that the file gives."""
     positions = [f"{place}_{axis}" for place in ("home", "work") for axis in ("lon", "lat")]
     optional = [
@@ -42,7 +45,7 @@ def read_personas(name: str, places: Places, streets: Streets, *, seed: int) -> 
         *Trait.labels(),
         *positions,
     ]
-    table = read_table(personas_path(name), ["name", "age", "occupation"], optional)
+    table = read_table(personas_path(name), ["name", "age", "occupation"], optional, reading=reading)
     description = table.text("description")
     table.refuse(
         description.str.len_chars() > _LONGEST_DESCRIPTION,

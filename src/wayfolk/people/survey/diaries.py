@@ -13,7 +13,8 @@ from wayfolk.core.arrays import Bools, Ints
 from wayfolk.core.clock import DAY_S, DAY_START_S, WEEKDAYS
 from wayfolk.core.errors import InputError
 from wayfolk.core.modes import Mode
-from wayfolk.core.table import read_table
+from wayfolk.core.table import find_table, read_table
+from wayfolk.core.text import Reading
 from wayfolk.core.vocabulary import Activity, Occupation, Sex
 
 _HELD_OUT = 0.2
@@ -96,18 +97,23 @@ def is_held_out(households: Iterable[str]) -> Bools:
     return keyed.uniform(keyed.key("held out", keyed.text_keys(households))) < _HELD_OUT
 
 
-def read_survey(folder: Path) -> Survey:
-    files = {file.name.lower(): file for file in folder.glob("*")} if folder.is_dir() else {}
-    if not {"persons.csv", "trips.csv"} <= files.keys():
-        raise InputError(f"{folder} is not a survey. Give a folder that holds persons.csv and trips.csv.")
-    persons = _read_persons(files["persons.csv"])
-    survey = Survey.of(persons, _read_trips(files["trips.csv"], persons["person_id"]))
+def read_survey(folder: Path, reading: Reading = Reading()) -> Survey:
+    persons = _read_persons(_find(folder, "persons"), reading)
+    survey = Survey.of(persons, _read_trips(_find(folder, "trips"), persons["person_id"], reading))
     return survey.only(pl.col("weight") > 0)
 
 
-def _read_persons(path: Path) -> pl.DataFrame:
+def _find(folder: Path, name: str) -> Path:
+    if not (files := find_table(folder, name)):
+        raise InputError(
+            f"{folder} is not a survey. Give a folder that holds persons.csv and trips.csv, or .xlsx files."
+        )
+    return files[0]
+
+
+def _read_persons(path: Path, reading: Reading) -> pl.DataFrame:
     optional = ["household_id", "weight", "age", "sex", "occupation", "licence", "cars", "day"]
-    table = read_table(path, ["person_id"], optional)
+    table = read_table(path, ["person_id"], optional, reading=reading)
     day = table.label("day", _DAYS, synonyms={name[:3]: name for name in WEEKDAYS})
     persons = pl.DataFrame(
         {
@@ -129,11 +135,12 @@ def _read_persons(path: Path) -> pl.DataFrame:
     ).drop("weekend")
 
 
-def _read_trips(path: Path, known: pl.Series) -> pl.DataFrame:
+def _read_trips(path: Path, known: pl.Series, reading: Reading) -> pl.DataFrame:
     table = read_table(
         path,
         ["person_id", "depart", "arrive", "from_activity", "to_activity", "mode"],
         ["distance_m", "from_lon", "from_lat", "to_lon", "to_lat"],
+        reading=reading,
     )
     person_id = table.text("person_id", needed=True)
     table.refuse(~person_id.is_in(known.implode()), "person_id", "persons.csv has no such person.")

@@ -1,0 +1,52 @@
+"""Parquet files that carry their own checksum, since damage often decodes to other values in silence."""
+
+import io
+import zlib
+from pathlib import Path
+
+import polars as pl
+
+from wayfolk.core.errors import InputError
+
+_KEY, _MARK, _BLANK = "wayfolk_checksum", b"wayfolk-crc32:", b"00000000"
+_END = b"PAR1"
+
+
+def to_parquet(table: pl.DataFrame | pl.LazyFrame) -> bytes:
+    """Return a file whose metadata holds the CRC-32 of all its other bytes."""
+    content = io.BytesIO()  # Polars would hide a full disk behind an error of its own.
+    table.lazy().sink_parquet(content, metadata={_KEY: (_MARK + _BLANK).decode()})
+    data = content.getvalue()
+    at = data.rindex(_MARK) + len(_MARK)
+    content.seek(at)
+    content.write(_checksum(data, at))
+    return content.getvalue()
+
+
+def require_whole(path: Path, *, remedy: str) -> None:
+    """Refuse a file that is missing or damaged. One that has no checksum must at least decode."""
+    try:
+        data = path.read_bytes()
+    except OSError:
+        data = b""
+    if not data.endswith(_END):
+        raise InputError(f"{path} is missing or cut short. {remedy}")
+    footer = len(data) - 8 - int.from_bytes(data[-8:-4], "little")
+    at = data.rfind(_MARK, max(footer, 0)) + len(_MARK)
+    if not (data[at : at + len(_BLANK)] == _checksum(data, at) if at >= len(_MARK) else _decodes(data)):
+        raise InputError(f"{path} is damaged. {remedy}")
+
+
+def _checksum(data: bytes, at: int) -> bytes:
+    view = memoryview(data)
+    return b"%08x" % zlib.crc32(view[at + len(_BLANK) :], zlib.crc32(view[:at]))
+
+
+def _decodes(data: bytes) -> bool:
+    try:
+        table = pl.scan_parquet(data)
+        # In the streaming engine, this decodes every value and holds only a few at a time.
+        table.select(pl.struct(pl.all()).hash().max()).collect(engine="streaming")
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, ValueError):
+        return False
+    return True
