@@ -6,6 +6,7 @@ import pytest
 from wayfolk.core import table as tables
 from wayfolk.core.errors import InputError
 from wayfolk.core.table import read_table, write_table
+from wayfolk.core.text import Reading
 
 CLEAN = "id,name,metres,time\n007,Café,1234.5,07:30:00\nNA,Quay,20,25:10:00\n"
 
@@ -38,6 +39,7 @@ def read(tmp_path):
         CLEAN.replace("07:30:00", "7:30").replace("25:10:00", "25h10"),
         CLEAN.replace("07:30:00", "7:30 AM").replace("1234.5", '"1,234.5"'),
         CLEAN.replace("\n", ",,\n"),
+        CLEAN.replace("Café", "Café\xa0\0"),
     ],
 )
 def test_saved_forms_read_as_the_clean_file(read, content):
@@ -81,6 +83,7 @@ def test_another_row_settles_the_order_of_day_and_month(read):
         ("id,mode\n1,wakl", lambda t: t.label("mode", ["walk", "car"]), "Did you mean 'walk'"),
         ("id\n1\n1", lambda t: t.unique_text("id"), "line 3: .* An earlier row"),
         ("id,name\n1,Mill, Quay", len, "more cells than the header"),
+        ("id,name,mode\n1,Mill,car\nSource: the census,,", len, "line 3 holds a note"),
         ("id,metre\n1,5", len, "Did you mean metres"),
         ("id,name,Name\n1,a,b", len, "two columns called name"),
         ("name\nQuay", len, "no column called id"),
@@ -117,3 +120,15 @@ def test_column_may_be_spelt_out(read):
 def test_quotation_that_is_never_closed_does_not_swallow_the_rows_below(read):
     with pytest.raises(InputError, match="line 3 is not valid CSV"):
         read('id,name\n1,Mill\n2,"Quay\n3,Bank\n')
+
+
+def test_ids_that_pandas_wrote_as_fractions_are_whole(read):
+    assert read("id\n7.0\n12.0").text("id").to_list() == ["7", "12"]
+    assert read("id\n7.0\n7.1").text("id").to_list() == ["7.0", "7.1"]
+
+
+def test_blank_that_is_filled_in_and_a_table_without_rows_are_warned_of(read, caplog):
+    table = read("id,metres\n1,5\n2,")
+    assert table.filled(table.number("metres", 0, 9), 0, Reading()).to_list() == [5, 0]
+    assert "metres is blank in 1 row, from line 3, and was taken as 0" in caplog.text
+    assert (len(read("id,metres")), "has no rows" in caplog.text) == (0, True)

@@ -108,8 +108,8 @@ def _read(path: Path, timezone: str, reading: Reading) -> Climate:
     local = (time.astimezone(ZoneInfo(timezone)) if time.tzinfo else time for time in table.moments("time"))
     hours = np.array([24 * time.toordinal() + time.hour for time in local], dtype=np.int64)
     order = np.argsort(hours, kind="stable")
-    rain_mm = table.number("rain_mm", 0, 500).fill_null(0).to_numpy()[order]
-    temperature_c = table.number("temperature_c", -90, 60).fill_null(_MILD_C).to_numpy()[order]
+    rain_mm = table.filled(table.number("rain_mm", 0, 500), 0, reading).to_numpy()[order]
+    temperature_c = table.filled(table.number("temperature_c", -90, 60), _MILD_C, reading).to_numpy()[order]
 
     def weather_on(date: dt.date) -> Weather:
         wanted = 24 * date.toordinal() + _HOURS

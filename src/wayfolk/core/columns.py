@@ -31,7 +31,9 @@ class Columns:
 
     def name_of(self, title: str) -> str:
         """Return the name that a title stands for."""
-        name = "_".join(_SPELLINGS.get(word, word) for word in plain(title[:200]).split("_"))
+        if (name := plain(title[:200])) in self.named:
+            return name
+        name = "_".join(_SPELLINGS.get(word, word) for word in name.split("_"))
         longer = [it for it in self.named if it.startswith(name)] if len(title) == _SHAPEFILE_TITLE else []
         return longer[0] if len(longer) == 1 and len(name) == _SHAPEFILE_TITLE else name
 

@@ -16,7 +16,7 @@ from unicodedata import normalize
 import polars as pl
 
 from wayfolk.core import cells
-from wayfolk.core.clock import read_clock_s
+from wayfolk.core.clock import count_of, read_clock_s
 from wayfolk.core.columns import Columns, plain
 from wayfolk.core.errors import InputError, suggest
 from wayfolk.core.files import read_bytes, write_text
@@ -31,6 +31,7 @@ _SEPARATORS = ",;\t|"
 _SUFFIXES = (".csv", ".xlsx", ".xls", ".ods")
 _TITLE_ROWS = 30
 _MISSING = ("na", "n/a", "#n/a", "nan", "null")  # How R, pandas and spreadsheets write a blank.
+_UNSEEN = r"\x1b\[[\d;]*m|[\x00\x1a\u200b\ufeff]"
 _SUMS = re.compile(r"(grand )?(totals?|sum)[\W\d]*", re.IGNORECASE)
 
 
@@ -60,10 +61,8 @@ class Table:
         """`index` says where in a row each column is."""
         columns = {name: [None if n is None else row[n] for row in rows] for name, n in index.items()}
         numbers = frozenset(repr(it) for cells in columns.values() for it in cells if isinstance(it, float))
-        texts = {name: list(map(_as_text, cells)) for name, cells in columns.items()}
-        return cls(
-            path, separator, pl.DataFrame(texts, dict.fromkeys(texts, pl.String)), lines, row_name, numbers
-        )
+        texts = [_tidied(pl.Series(name, map(_as_text, its), pl.String)) for name, its in columns.items()]
+        return cls(path, separator, pl.DataFrame(texts), lines, row_name, numbers)
 
     def __len__(self) -> int:
         return self.cells.height
@@ -72,6 +71,16 @@ class Table:
         """Raise for the first row that is marked as faulty, if there is one."""
         if len(rows := faulty.fill_null(False).arg_true()):
             self._fail(rows[0], column, remedy)
+
+    def filled(self, numbers: pl.Series, value: float, reading: Reading) -> pl.Series:
+        """Fill in a column's blanks, and warn of them unless the whole column is left out."""
+        if 0 < (blanks := numbers.null_count()) < len(self):
+            first = f"{self.row_name} {self.lines[numbers.is_null().arg_true()[0]]}"
+            reading.warn(
+                self.path.name,
+                f"{numbers.name} is blank in {count_of(blanks, 'row')}, from {first}, and was taken as {value:g}",
+            )
+        return numbers.fill_null(value)
 
     def text(self, column: str, *, needed: bool = False) -> pl.Series:
         self.refuse(self.cells[column].is_null() & needed, column, "Fill it in.")
@@ -193,8 +202,10 @@ def read_columns(path: Path, columns: Columns, reading: Reading) -> Table:
                 )
             kept.append([*row, *[""] * (len(titles) - len(row))])
             lines.append(line)
-    if kept and _SUMS.fullmatch(" ".join(map(str, kept[-1])).strip()):
-        raise InputError(f"{path}, {row_name} {lines[-1]} holds the sums of the rows above it. Remove it.")
+    if not kept:
+        reading.warn(path.name, "has no rows below its header")
+    elif footer := _footer([str(cell).strip() for cell in kept[-1]]):
+        raise InputError(f"{path}, {row_name} {lines[-1]} holds {footer}. Remove it.")
     return Table.of(path, index, kept, lines, row_name=row_name, separator=separator)
 
 
@@ -241,6 +252,15 @@ def _find_header(rows: Iterable[Sequence[object]], columns: Columns) -> tuple[in
     return max(enumerate(first), key=lambda it: columns.found_in(it[1]), default=(0, []))
 
 
+def _footer(row: list[str]) -> str | None:
+    """Say what a last row is, if it is not data."""
+    if _SUMS.fullmatch(" ".join(row).strip()):
+        return "the sums of the rows above it"
+    if len(row) > 2 and not any(row[1:]) and re.search(r"^\W|\s", row[0]):
+        return "a note, and no data"
+    return None
+
+
 def _repeats(row: Sequence[object], header: list[str]) -> bool:
     return all(plain(str(cell)) == title for cell, title in zip_longest(row[:3], header, fillvalue=""))
 
@@ -248,4 +268,14 @@ def _repeats(row: Sequence[object], header: list[str]) -> bool:
 def _as_text(cell: object) -> str | None:
     if isinstance(cell, float):
         return None if math.isnan(cell) else str(int(cell)) if cell.is_integer() else repr(cell)
-    return None if cell is None else str(cell).strip() or None
+    return None if cell is None else str(cell)
+
+
+def _tidied(texts: pl.Series) -> pl.Series:
+    texts = (
+        texts.str.replace_all(_UNSEEN, "").str.replace_all("\xa0", " ").str.strip_chars().replace("", None)
+    )
+    # pandas writes a column of whole numbers that has a blank as 1.0, 2.0, and ids must match across files.
+    if f"_{texts.name}".endswith("_id") and texts.str.contains(r"^\d+\.0$").all():
+        return texts.str.strip_suffix(".0")
+    return texts

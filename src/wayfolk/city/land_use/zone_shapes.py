@@ -17,6 +17,7 @@ from wayfolk.core.modes import Mode
 _REACH_IN_SPACINGS = 1.5
 _MARGIN_M = 200.0  # Homes stand a little beyond the outermost street.
 _NEARLY_ALL = 0.9
+_FEWEST_JUNCTION_ENDS = 300
 _BY_THE_STREET_M = 60.0
 _TRIES_A_SPOT = 12
 _EVEN_STEPS = 1.324717957 ** -np.array([1.0, 2.0])  # Multiples of these fill a square evenly (Roberts' R2).
@@ -56,10 +57,8 @@ class ZoneShapes:
         return zone
 
     def shares_on_map(self) -> Floats:
-        """Return the share of each zone's area that is within the outline of the streets."""
-        lines = self.streets.lines
-        course = shapely.linestrings(np.column_stack([lines.lon, lines.lat]) * self.metres_a_degree)
-        outline = shapely.convex_hull(course).buffer(1)
+        """Return the share of each zone's area that is within the outline of the map's junctions."""
+        outline = shapely.convex_hull(shapely.linestrings(_junctions(self.streets) * self.metres_a_degree))
         widened, area_m2 = outline.buffer(_MARGIN_M), shapely.area(self.shapes)
         share, generous = (
             shapely.area(shapely.intersection(self.shapes, it)) / area_m2.clip(min=1e-9)
@@ -88,6 +87,15 @@ class ZoneShapes:
         order = order[rank_within(zone[order]) < counts[zone[order]]]
         bare = np.setdiff1d(np.flatnonzero(counts), zone[order])
         return np.concatenate([zone[order], bare]), np.vstack([spots[order], self.points[bare]])
+
+
+def _junctions(streets: Streets) -> Floats:
+    """Return where streets meet. Extracts keep ways whole, so dead ends stick far out of the mapped area."""
+    lines, ends = streets.lines, np.concatenate([streets.edges.tail, streets.edges.head])
+    points = np.concatenate([lines.offsets[:-1], lines.offsets[1:] - 1])[np.bincount(ends)[ends] > 2]
+    return np.column_stack([lines.lon, lines.lat])[
+        points if len(points) >= _FEWEST_JUNCTION_ENDS else slice(None)
+    ]
 
 
 def _reach_m(tree: KDTree) -> Floats:

@@ -79,7 +79,8 @@ def words_in(kind: Any) -> list[str]:
 
 def read_toml(path: Path, *, remedy: str) -> dict[str, Any]:
     """Names may be in any letter case. `remedy` is what to say if the file is not there."""
-    text = re.sub("\r\n?", "\n", decode(read_bytes(path, _MOST_BYTES, remedy=remedy), file=str(path)))
+    text = decode(read_bytes(path, _MOST_BYTES, remedy=remedy), file=str(path))
+    text = re.sub("\r\n?", "\n", text).replace("\xa0", " ")
     if long_name := _LONG_NAME.search(text):
         line = text.count("\n", 0, long_name.start()) + 1
         raise InputError(

@@ -40,8 +40,8 @@ def read_eqasim(folder: Path, reading: Reading = Reading()) -> Eqasim:
     households = pl.DataFrame(
         {
             "household_id": table.unique_text("household_id"),
-            "cars": table.number("number_of_vehicles", 0, 99).fill_null(0),
-            "bicycles": table.number("number_of_bikes", 0, 99).fill_null(0),
+            "cars": table.filled(table.number("number_of_vehicles", 0, 99), 0, reading),
+            "bicycles": table.filled(table.number("number_of_bikes", 0, 99), 0, reading),
         }
     ).join(_read_homes(folder, reading), on="household_id")
 
@@ -67,6 +67,9 @@ def read_eqasim(folder: Path, reading: Reading = Reading()) -> Eqasim:
     ).join(households, on="household_id", maintain_order="left")
 
     table = read("activities", ["person_id", "activity_index", "purpose", "start_time", "end_time"])
+    is_known = table.text("person_id").is_in(persons["person_id"].implode())
+    if not is_known.all():
+        reading.warn(table.path.name, "activities of people who are not among the persons were left out")
     activities = pl.DataFrame(
         {
             "person_id": table.text("person_id", needed=True),

@@ -115,11 +115,14 @@ def _read_persons(path: Path, reading: Reading) -> pl.DataFrame:
     optional = ["household_id", "weight", "age", "sex", "occupation", "licence", "cars", "day"]
     table = read_table(path, ["person_id"], optional, reading=reading)
     day = table.label("day", _DAYS, synonyms={name[:3]: name for name in WEEKDAYS})
+    weight = table.number("weight", 0, 1e9)
     persons = pl.DataFrame(
         {
             "person_id": table.unique_text("person_id"),
             "household_id": table.text("household_id"),
-            "weight": table.number("weight", 0, 1e9),
+            "weight": table.filled(
+                weight, float(weight.drop_nulls().to_numpy().mean()) if weight.count() else 1.0, reading
+            ),
             "age": table.number("age", 0, 120),
             "sex": table.label("sex", Sex.labels(), synonyms={"f": "female", "m": "male"}),
             "occupation": table.label("occupation", Occupation.labels()),
@@ -130,7 +133,6 @@ def _read_persons(path: Path, reading: Reading) -> pl.DataFrame:
     )
     return persons.with_columns(
         household_id=pl.coalesce("household_id", "\n" + pl.col("person_id")),
-        weight=pl.col("weight").fill_null(pl.col("weight").mean()).fill_null(1.0),
         day_type=pl.when("weekend").then(pl.lit("weekend")).otherwise(pl.lit("weekday")),
     ).drop("weekend")
 
