@@ -5,6 +5,7 @@ from wayfolk.core.errors import InputError
 from wayfolk.core.problems import Problems
 from wayfolk.core.text import Reading, decode
 
+from support.feeds import as_csv, feed_tables, stop_row, write_feed
 from support.inputs import PERSONS, TRIPS
 
 NAMES = {
@@ -54,3 +55,10 @@ def test_command_warns_of_a_guess_unless_the_flag_states_the_encoding(wayfolk_co
     fit = "fit", tmp_path, "--out", tmp_path / "profile.json"
     assert "persons.csv: is not UTF-8" in wayfolk_command(*fit).err
     assert "UTF-8" not in wayfolk_command(*fit, "--encoding", "windows-1252").err
+
+
+def test_feeds_guess_is_listed_until_the_flag_states_its_encoding(wayfolk_command, tmp_path):
+    stops = as_csv([stop_row("A") | {"stop_name": "ğ"}, stop_row("B")]).encode("cp1254")
+    feed = write_feed(tmp_path / "feed.zip", feed_tables("Local A 08:00 B 08:20") | {"stops": stops})
+    assert "stops.txt: is not UTF-8" in wayfolk_command("check", "--gtfs", feed).out
+    assert "No problems" in wayfolk_command("check", "--gtfs", feed, "--encoding", "cp1254").out

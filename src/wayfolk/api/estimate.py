@@ -8,10 +8,12 @@ import numpy as np
 
 from wayfolk.api.models import open_minds, open_model, shared_cache, slots_at
 from wayfolk.core.arrays import Floats
+from wayfolk.core.problems import Problems
 from wayfolk.core.progress import Progress
 from wayfolk.core.settings.models import Budget
 from wayfolk.core.settings.study import Study
-from wayfolk.core.table import read_text
+from wayfolk.core.table import read_table
+from wayfolk.core.text import Reading
 from wayfolk.llm.asker import Asker
 from wayfolk.llm.budget import Meter
 from wayfolk.llm.dry_run import DryRunModel
@@ -90,8 +92,10 @@ def estimate(study: Study, *, threads: int, progress: Progress) -> dict[str, Any
 
 def _rehearsed(study: Study, people: int) -> int:
     """Every persona takes part, since each has a description to rate."""
-    personas = read_text(personas_path(study.personas)).count("\n") if study.personas else 0
-    return min(study.people, people + personas)
+    if study.personas:
+        reading = Reading(study.encoding, Problems())
+        people += 1 + len(read_table(personas_path(study.personas), ["name"], reading=reading))
+    return min(study.people, people)
 
 
 def _spent(journal: Journal) -> Floats:

@@ -12,6 +12,7 @@ from wayfolk.api.run import run as simulate
 from wayfolk.core.errors import InputError, suggest
 from wayfolk.core.progress import Progress, quiet
 from wayfolk.core.settings.models import Asking, Budget, addresses
+from wayfolk.core.text import Reading
 from wayfolk.core.threads import available_cores
 from wayfolk.evaluation.adaptation import measures_by_day
 from wayfolk.evaluation.diaries import read_activitysim
@@ -41,6 +42,7 @@ def evaluate(
     judge: Model | str | None = None,
     base_url: str | Sequence[str] | None = None,
     judged: int = 10,
+    encoding: str | None = None,
     progress: Progress = quiet,
 ) -> Evaluation:
     """Score a run, a folder of diaries or ActivitySim's trips table against what was observed.
@@ -48,9 +50,9 @@ def evaluate(
     The reference is a `survey` folder, or else a `profile`, which for a run is its own by default; `points`
     adds places. `local` vouches that it is from the city that was simulated. With `rules_baseline`, a run
     that used a model is simulated again without one. `judge` is a model that marks `judged` days: a name as
-    for a study, which may be at `base_url`.
+    for a study, which may be at `base_url`. `encoding` is that of the tables which are not Unicode.
     """
-    subject, run, notes = _read_days(days)
+    subject, run, notes = _read_days(days, reading := Reading(encoding))
     present = subject.diaries.persons["day_type"].unique().sort().to_list()
     if (kind := day_type or next(iter(present), "weekday")) not in present:
         remedy = (
@@ -70,7 +72,7 @@ def evaluate(
 
     subject = scored(subject)
     profile = profile or (run.manifest.study["profile"] if run else None)
-    reference, name = _read_reference(survey, points, profile, kind, notes)
+    reference, name = _read_reference(survey, points, profile, kind, notes, reading)
     is_nearby = bool((theirs := reference.presence) and overlaps(reference.our_presence(subject), theirs))
     if points and not is_nearby:
         raise InputError(
@@ -119,26 +121,31 @@ def _name(days: Run | Path | str) -> str:
     return str(days.folder if isinstance(days, Run) else days)
 
 
-def _read_days(days: Run | Path | str) -> tuple[Days, Run | None, list[str]]:
+def _read_days(days: Run | Path | str, reading: Reading) -> tuple[Days, Run | None, list[str]]:
     path = Path(_name(days))
     if Manifest.path_in(path).exists():
         return Days.of_run(run := open_run(path)), run, []
     if path.is_file():
-        diaries, notes = read_activitysim(path)
+        diaries, notes = read_activitysim(path, reading)
         return Days.of_diaries(diaries), None, notes
     if not path.is_dir():
         raise InputError(
             f"There is nothing at {path}. Give a run, a folder of diaries or ActivitySim's trips table."
         )
-    return Days.of_diaries(read_survey(path)), None, []
+    return Days.of_diaries(read_survey(path, reading)), None, []
 
 
 def _read_reference(
-    survey: Path | str | None, points: Path | str | None, profile: str | None, kind: DayType, notes: list[str]
+    survey: Path | str | None,
+    points: Path | str | None,
+    profile: str | None,
+    kind: DayType,
+    notes: list[str],
+    reading: Reading,
 ) -> tuple[Reference, str]:
-    presence, names = (Presence.read(Path(points)), [str(points)]) if points else (None, [])
+    presence, names = (Presence.read(Path(points), reading), [str(points)]) if points else (None, [])
     if survey:
-        diaries = read_survey(Path(survey)).only(pl.col("day_type") == kind)
+        diaries = read_survey(Path(survey), reading).only(pl.col("day_type") == kind)
         if diaries.trips.is_empty():
             raise InputError(f"{survey} has no trips on a {kind}. Give another --day-type or another survey.")
         notes.append("The Markov chain was fitted to this very survey, which favours it.")

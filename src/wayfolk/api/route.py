@@ -21,7 +21,7 @@ class Routing:
     """`read` gives the questions, once the city is known."""
 
     def __init__(self, study: Study, read: Callable[[City], Questions], workers: int | None) -> None:
-        city, self.problems = load_city(study.osm, study.gtfs), Problems()
+        city, self.problems = load_city(study.osm, study.gtfs, study.encoding), Problems()
         self._questions, self._timetable, service = read(city), city.timetable, ServiceDates(city.timetable)
         for date in (dates := self._questions.transit_dates(city.timetable)):
             service.require(date, remedy="try {}")

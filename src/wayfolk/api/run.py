@@ -17,6 +17,7 @@ from wayfolk.core.errors import InputError
 from wayfolk.core.problems import HasProblems, added_up
 from wayfolk.core.progress import Progress, Stopwatch, quiet
 from wayfolk.core.settings.study import Study
+from wayfolk.core.text import Reading
 from wayfolk.core.threads import available_cores
 from wayfolk.core.vocabulary import ModelUse
 from wayfolk.llm.budget import Meter
@@ -168,7 +169,8 @@ def _with_memories(simulation: Simulation, state: State) -> State:
     if learning.planted:
         if not minds.context or not len(minds.panel):
             raise InputError("Only the panel has memories in words. Give --panel, or plant none.")
-        plant(learning.planted, state.store, minds.panel, model.town.city, start, minds.context.prompter)
+        reading, prompter = Reading(model.study.encoding), minds.context.prompter
+        plant(learning.planted, state.store, minds.panel, model.town.city, start, prompter, reading)
     return state
 
 

@@ -14,6 +14,7 @@ from wayfolk.core.errors import InputError
 from wayfolk.core.files import replacing, sha256_of
 from wayfolk.core.progress import Progress
 from wayfolk.core.settings.study import Study
+from wayfolk.core.text import Reading
 from wayfolk.evaluation.diaries import run_diaries
 from wayfolk.minds.knowledge.base import Entry, Knowledge
 from wayfolk.minds.panel.session import AgentEnvironment
@@ -52,7 +53,8 @@ def build_data(
     """Data that is there already is kept, with whatever the user has done to it."""
     if "spatial" not in study.agent.suites:
         raise InputError("Demonstrations look places up. Put spatial back into agent.suites.")
-    diaries, runs = read_survey(survey) if survey else None, list(map(open_run, teachers))
+    diaries = read_survey(survey, Reading(study.encoding)) if survey else None
+    runs = list(map(open_run, teachers))
     files = [*filter(None, [survey]), *(it.folder / "tool_calls" for it in runs if it.dates)]
     settings = study.model_dump(mode="json", by_alias=True, exclude={"model", "base_url"})
     settings |= {

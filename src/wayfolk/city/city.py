@@ -81,7 +81,7 @@ def load_map(path: Path) -> Map:
     return cached(Map, (path.name, sha256), build)
 
 
-def load_feeds(paths: Sequence[Path]) -> Feeds:
+def load_feeds(paths: Sequence[Path], encoding: str | None = None) -> Feeds:
     for path in paths:
         Archive(path, Problems())  # Refuses the wrong kind or size of file before any is read.
     sha256 = [sha256_of(path) for path in paths]
@@ -91,14 +91,14 @@ def load_feeds(paths: Sequence[Path]) -> Feeds:
 
     def build() -> Feeds:
         problems = Problems()
-        return Feeds(sha256, read_timetable(paths, problems), problems.found)
+        return Feeds(sha256, read_timetable(paths, problems, encoding), problems.found)
 
-    return cached(Feeds, ([path.name for path in paths], sha256), build)
+    return cached(Feeds, ([path.name for path in paths], sha256, encoding), build)
 
 
-def load_city(osm: Path, gtfs: Sequence[Path]) -> City:
+def load_city(osm: Path, gtfs: Sequence[Path], encoding: str | None = None) -> City:
     check_map_file(osm)
-    feeds = load_feeds(gtfs)
+    feeds = load_feeds(gtfs, encoding)
     return join_city(load_map(osm), feeds)
 
 

@@ -17,9 +17,9 @@ from wayfolk.core.geo import Extent
 from wayfolk.core.vocabulary import Activity, Vehicle
 
 
-def inspect_files(osm: Path | None, gtfs: Sequence[Path]) -> dict[str, Any]:
+def inspect_files(osm: Path | None, gtfs: Sequence[Path], encoding: str | None = None) -> dict[str, Any]:
     """Return extents, service dates, counts and problems, ready for JSON. Either input may be left out."""
-    area, feeds = load_map(osm) if osm else None, load_feeds(gtfs) if gtfs else None
+    area, feeds = load_map(osm) if osm else None, load_feeds(gtfs, encoding) if gtfs else None
     report: dict[str, Any] = {}
     if area:
         report["map"] = _describe_map(area)

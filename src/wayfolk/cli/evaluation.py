@@ -10,6 +10,7 @@ from wayfolk.cli.console import progress_bars, say, say_json
 from wayfolk.cli.flags import (
     AsJson,
     BaseUrl,
+    Encoding,
     Judge,
     Judged,
     SurveyFolder,
@@ -62,6 +63,7 @@ def evaluate(
     judge: Judge = None,
     base_url: BaseUrl = None,
     judged: Judged = 10,
+    encoding: Encoding = None,
     as_json: AsJson = False,
 ) -> None:
     """Score days against observed behaviour, beside the noise floor and baselines."""
@@ -83,6 +85,7 @@ def evaluate(
             judge=judge,
             base_url=base_url,
             judged=judged,
+            encoding=encoding,
             progress=progress,
         )
     if as_json:

@@ -72,7 +72,7 @@ Encoding = Annotated[
     Option(
         parser=_encoding,
         metavar="NAME",
-        help="That of tables which are not Unicode, such as windows-1250. [default: guessed]",
+        help="That of tables and feeds which are not Unicode, such as windows-1250. [default: guessed]",
     ),
 ]
 

@@ -19,6 +19,7 @@ from wayfolk.core.errors import InputError
 def check(
     osm: Annotated[Path | None, MAP] = None,
     gtfs: Annotated[list[Path] | None, FEEDS] = None,
+    encoding: Encoding = None,
     as_json: AsJson = False,
 ) -> None:
     """Say what is in a map and feeds, and what is wrong with them."""
@@ -26,7 +27,7 @@ def check(
 
     if not osm and not gtfs:
         raise InputError("There is nothing to check. Give --osm, --gtfs or both.")
-    report = inspect_files(osm, gtfs or [])
+    report = inspect_files(osm, gtfs or [], encoding)
     if as_json:
         say_json(report)
     else:
@@ -37,6 +38,7 @@ def init(
     osm: Annotated[Path, MAP],
     gtfs: Annotated[list[Path], FEEDS],
     out: Annotated[Path, Option(metavar="F", help="The study file to write.")] = Path("study.toml"),
+    encoding: Encoding = None,
 ) -> None:
     """Inspect a map and feeds, and write a commented study file for them."""
     from wayfolk.city.inspection import inspect_files
@@ -45,8 +47,8 @@ def init(
 
     if out.exists():
         raise InputError(f"{out} exists already, and is left alone. Move it, or give another --out.")
-    report = inspect_files(osm, gtfs)
-    write_text(out, study_text(out.parent, osm, gtfs, report["timetable"]["normal_start"]))
+    report = inspect_files(osm, gtfs, encoding)
+    write_text(out, study_text(out.parent, osm, gtfs, report["timetable"]["normal_start"], encoding))
     say(*_report_lines(report), "", f"Wrote {out}. Next: wayfolk run {out} --out my-run")
 
 

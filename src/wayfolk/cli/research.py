@@ -12,6 +12,7 @@ from wayfolk.cli.flags import (
     AsJson,
     BaseUrl,
     DryRun,
+    Encoding,
     Judge,
     Judged,
     MaxCalls,
@@ -61,6 +62,7 @@ def train(
     ] = 10,
     seeds: Seeds = 5,
     data_only: Annotated[bool, Option("--data-only", help="Write the data sets, and stop.")] = False,
+    encoding: Encoding = None,
     workers: Workers = None,
     as_json: AsJson = False,
 ) -> None:
@@ -72,7 +74,7 @@ def train(
 
     with progress_bars() as progress:
         done, weights, setup = train_model(
-            Study.read(study_file),
+            Study.read(study_file, **given(encoding=encoding)),
             out,
             None if data_only else model,
             survey=survey,
@@ -133,6 +135,7 @@ def experiment(
     max_minutes: MaxMinutes = None,
     max_money: MaxMoney = None,
     dry_run: DryRun = False,
+    encoding: Encoding = None,
     workers: Workers = None,
     as_json: AsJson = False,
 ) -> None:
@@ -143,7 +146,8 @@ def experiment(
     from wayfolk.experiments.setup import Request, set_up
 
     caps = given(calls=max_calls, tokens=max_tokens, minutes=max_minutes, money=max_money)
-    study = Study.read(study_file, **given(base_url=base_url, model=model and model[0]) if base_url else {})
+    server = given(base_url=base_url, model=model and model[0]) if base_url else {}
+    study = Study.read(study_file, **server, **given(encoding=encoding))
     request = Request(model or (), people, days, survey, points, activitysim, judge, judged, caps)
     with progress_bars() as progress:
         setup = set_up(

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Option
 
 from wayfolk.cli.console import progress_bars, say, say_json
-from wayfolk.cli.flags import FEEDS, MAP, AsJson, Workers, given
+from wayfolk.cli.flags import FEEDS, MAP, AsJson, Encoding, Workers, given
 from wayfolk.core.errors import InputError
 
 
@@ -41,12 +41,14 @@ def route(
     otp: Annotated[
         str | None, Option(metavar="URL", help="Ask OpenTripPlanner there, about every mode.")
     ] = None,
+    encoding: Encoding = None,
     workers: Workers = None,
     as_json: AsJson = False,
 ) -> None:
     """Find itineraries for one trip, or for a file of them."""
     from wayfolk.api.route import Routing
     from wayfolk.core.settings.study import Study
+    from wayfolk.core.text import Reading
     from wayfolk.routing.query_files import one_question, read_questions
 
     is_one = bool(origin and destination and at and not queries and not out)
@@ -56,10 +58,14 @@ def route(
         raise InputError(f"--out would overwrite {queries}. Give another file.")
     travel = given(walk_kmh=walk_kmh, max_walk_minutes=max_walk_minutes, max_rides=max_rides)
     study = Study(
-        osm=osm, gtfs=gtfs, travel=travel, otp={"url": otp, "modes": ["transit", "walk", "bicycle", "car"]}
+        osm=osm,
+        gtfs=gtfs,
+        encoding=encoding,
+        travel=travel,
+        otp={"url": otp, "modes": ["transit", "walk", "bicycle", "car"]},
     )
     read = (
-        partial(read_questions, queries)
+        partial(read_questions, queries, reading=Reading(encoding))
         if queries
         else partial(one_question, str(origin), str(destination), str(at))
     )

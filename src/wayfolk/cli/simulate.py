@@ -17,6 +17,7 @@ from wayfolk.cli.flags import (
     AsJson,
     BaseUrl,
     DryRun,
+    Encoding,
     MaxCalls,
     MaxMinutes,
     MaxMoney,
@@ -116,6 +117,7 @@ def run(
     places: Annotated[Path | None, Option(metavar="F", help="Your own places.")] = None,
     personas: Annotated[str | None, Option(metavar="F", help="A file of personas, or example.")] = None,
     eqasim: Annotated[Path | None, Option(metavar="DIR", help="An eqasim population.")] = None,
+    encoding: Encoding = None,
     scenario: Annotated[Path | None, Option(metavar="F", help="A file of changes to the city.")] = None,
     branch: Annotated[
         Path | None, Option(metavar="RUN", help="Carry on from that run's last day, for --days more.")
@@ -161,6 +163,7 @@ def run(
         places=places,
         personas=personas,
         eqasim=eqasim,
+        encoding=encoding,
         weekdays_only=weekdays_only or None,
         repeat_week=repeat_week or None,
         report=False if no_report else None,

@@ -78,7 +78,8 @@ class Table:
             first = f"{self.row_name} {self.lines[numbers.is_null().arg_true()[0]]}"
             reading.warn(
                 self.path.name,
-                f"{numbers.name} is blank in {count_of(blanks, 'row')}, from {first}, and was taken as {value:g}",
+                f"{numbers.name} is blank in {count_of(blanks, 'row')}, from {first}, "
+                f"and was taken as {value:g}",
             )
         return numbers.fill_null(value)
 

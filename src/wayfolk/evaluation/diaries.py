@@ -8,6 +8,7 @@ import polars as pl
 from wayfolk.core import keyed
 from wayfolk.core.clock import HOUR_S, MINUTE_S
 from wayfolk.core.table import read_table
+from wayfolk.core.text import Reading
 from wayfolk.people.classes import day_type
 from wayfolk.people.survey.diaries import Survey
 from wayfolk.people.timing import NOMINAL_TRIP_S
@@ -92,9 +93,11 @@ def _by_person_day(persons: pl.DataFrame, trips: pl.DataFrame) -> Survey:
     return Survey.of(persons.with_columns(person_day), trips.with_columns(person_day))
 
 
-def read_activitysim(path: Path) -> tuple[Survey, list[str]]:
+def read_activitysim(path: Path, reading: Reading = Reading()) -> tuple[Survey, list[str]]:
     """Read ActivitySim's trips table. Also return what had to be assumed."""
-    table = read_table(path, ["trip_id", "person_id", "purpose", "depart", "trip_mode"], ["household_id"])
+    table = read_table(
+        path, ["trip_id", "person_id", "purpose", "depart", "trip_mode"], ["household_id"], reading=reading
+    )
     period = table.number("depart", 0, 48, needed=True)
     period_s, from_s = (
         (HOUR_S, 0) if (period <= 24).all() else (HOUR_S // 2, _HALF_HOURS_FROM_S - HOUR_S // 2)
@@ -136,7 +139,7 @@ def read_activitysim(path: Path) -> tuple[Survey, list[str]]:
     persons = trips.select("person_id", household_id=pl.coalesce("household_id", "person_id"))
     everyone = path.with_name(path.name.replace("trips", "persons"))
     if everyone != path and everyone.is_file():
-        listed = read_table(everyone, ["person_id", "household_id"])
+        listed = read_table(everyone, ["person_id", "household_id"], reading=reading)
         persons = pl.concat(
             [persons, pl.DataFrame([listed.text(name, needed=True) for name in persons.columns])]
         )

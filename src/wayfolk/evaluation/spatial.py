@@ -13,6 +13,7 @@ from wayfolk.core.clock import DAY_END_S, DAY_S, DAY_START_S, HOUR_S
 from wayfolk.core.errors import InputError
 from wayfolk.core.geo import METRES_PER_DEGREE, Extent
 from wayfolk.core.table import read_table
+from wayfolk.core.text import Reading
 from wayfolk.evaluation.scores import Scores, js_divergence
 from wayfolk.people.survey.diaries import Survey
 from wayfolk.runs.run import Run
@@ -39,8 +40,8 @@ class Presence:
     """They count who is there in each hour, so that a long stay counts many times."""
 
     @classmethod
-    def read(cls, path: Path) -> Self:
-        table = read_table(path, [], ["lon", "lat", "place_id", "hour", "count"])
+    def read(cls, path: Path, reading: Reading = Reading()) -> Self:
+        table = read_table(path, [], ["lon", "lat", "place_id", "hour", "count"], reading=reading)
         by_place, are_hourly = bool(table.text("place_id").count()), bool(table.text("hour").count())
         if not by_place and not table.text("lon").count():
             raise InputError(f"{path} has no observations. Give rows with lon and lat, or with place_id.")

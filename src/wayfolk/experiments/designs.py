@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from wayfolk.core.errors import InputError
 from wayfolk.core.settings.models import SUITES
 from wayfolk.core.settings.study import Study
+from wayfolk.core.text import Reading
 from wayfolk.evaluation.diaries import read_activitysim
 from wayfolk.evaluation.markov import markov_days
 from wayfolk.people.survey.diaries import Survey
@@ -143,7 +144,7 @@ def baselines(study: Study, learnt: Survey, activitysim: Path | None, *, threads
     arms = [Arm(name, source, "rules" if name != "rules" else None) for name, source in sources.items()]
     notes: list[str] = []
     if activitysim:
-        imported, notes = read_activitysim(activitysim)
+        imported, notes = read_activitysim(activitysim, Reading(study.encoding))
         arms.append(Arm("ActivitySim", partial(imported.drawn, count), "rules", is_given=True))
         notes.append(
             f"Its days are drawn from {imported.persons.height:,} people, whom the intervals take as given."

@@ -13,6 +13,7 @@ from wayfolk.core.files import cache_folder, sha256_of, writing
 from wayfolk.core.progress import Progress
 from wayfolk.core.settings.base import read_toml
 from wayfolk.core.settings.study import Study, anchor_paths
+from wayfolk.core.text import Reading
 from wayfolk.evaluation.diaries import planned_diaries, run_diaries
 from wayfolk.evaluation.spatial import Presence
 from wayfolk.experiments import designs
@@ -172,7 +173,8 @@ def _with_model(study: Study, model: str) -> Study:
 
 def _held_out(study: Study, survey: Path | None, points: Path | None) -> tuple[Study, Survey | None, Target]:
     """Return a study that knows only what may be learnt from, those weekdays, and what to score against."""
-    seen = Presence.read(points) if points else None
+    reading = Reading(study.encoding)
+    seen = Presence.read(points, reading) if points else None
     if seen and "lon" not in seen.table:
         raise InputError(f"{points} gives places by their ids. For an experiment, give lon and lat.")
     if not survey:
@@ -180,7 +182,7 @@ def _held_out(study: Study, survey: Path | None, points: Path | None) -> tuple[S
             raise InputError(f"The profile {study.profile} has no observed weekday. Give --survey.")
         return study, None, Target(f"the profile {study.profile}", observed.aggregates, seen)
 
-    (learnt, held_out), name = read_survey(survey).split(), survey.resolve().name
+    (learnt, held_out), name = read_survey(survey, reading).split(), survey.resolve().name
     profile = cache_folder("cities") / f"profile-{sha256_of(survey)[:16]}.json"
     fit_profile(learnt, name=name, credit=f"Four fifths of the survey {name}").write(profile)
     learnt, held_out = (part.only(pl.col("day_type") == "weekday") for part in (learnt, held_out))

@@ -20,6 +20,7 @@ from wayfolk.core.errors import InputError, suggest
 from wayfolk.core.modes import Mode
 from wayfolk.core.progress import Progress
 from wayfolk.core.table import read_table
+from wayfolk.core.text import Reading
 from wayfolk.core.vocabulary import Vehicle
 from wayfolk.routing.itineraries import Itineraries, Queries, Router
 from wayfolk.routing.wording import route_names
@@ -86,10 +87,12 @@ class Questions:
         return sorted(dates)
 
 
-def read_questions(path: Path, city: City, *, mode: str, arrive_by: bool) -> Questions:
+def read_questions(
+    path: Path, city: City, *, mode: str, arrive_by: bool, reading: Reading = Reading()
+) -> Questions:
     """Read a file of queries. `mode` holds for rows that name none."""
     columns = ["from_lon", "from_lat", "to_lon", "to_lat"]
-    table = read_table(path, ["id", *columns, "depart"], ["mode"])
+    table = read_table(path, ["id", *columns, "depart"], ["mode"], reading=reading)
     ends = [
         axis.to_numpy()
         for end in ("from", "to")

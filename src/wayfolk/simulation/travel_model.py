@@ -22,6 +22,7 @@ from wayfolk.core.files import sha256_of
 from wayfolk.core.problems import Problems
 from wayfolk.core.progress import Progress, quiet
 from wayfolk.core.settings.study import Study
+from wayfolk.core.text import Reading
 from wayfolk.core.threads import available_cores
 from wayfolk.core.vocabulary import MINDS, ModelUse
 from wayfolk.llm.embedding import Embedder
@@ -114,7 +115,8 @@ class TravelModel:
             not study.mode_shares,
         )
         town = self._part("people", key, partial(populate, study, city, profile))
-        self.knowledge = gather(study.knowledge, town, profile) if study.has_briefs else []
+        reading = Reading(study.encoding, self.problems)
+        self.knowledge = gather(study.knowledge, town, profile, reading) if study.has_briefs else []
         if (study.knowledge.file or study.knowledge.posts) and study.needs_model and not study.has_briefs:
             self.problems.add(
                 "study", "knowledge reaches only agents and full prompts; set asking.prompts to full"
@@ -136,7 +138,12 @@ class TravelModel:
         self._constants: dict[dt.date, Floats] = self._part("constants", (self._recipe, router), lambda _: {})
         latitude, zone = real.streets.extent.south, real.timetable.timezone
         self._climate = open_climate(
-            study.world.weather, self.dates, seed=study.seed, latitude=latitude, timezone=zone
+            study.world.weather,
+            self.dates,
+            seed=study.seed,
+            latitude=latitude,
+            timezone=zone,
+            reading=reading,
         )
 
     @classmethod
@@ -251,7 +258,7 @@ class TravelModel:
 
     def _read(self, problems: Problems) -> tuple[City, ServiceDates, dt.date]:
         self.progress("Reading the city", 0, 1)
-        city = load_city(self.study.osm, self.study.gtfs)
+        city = load_city(self.study.osm, self.study.gtfs, self.study.encoding)
         self.progress("Reading the city", 1, 1)
         problems.found += city.problems
         start = (service := ServiceDates(city.timetable)).normal_start()
@@ -262,7 +269,7 @@ class TravelModel:
 
 
 def hashes_of_inputs(study: Study, city: City | None = None) -> dict[str, str]:
-    city = city or load_city(study.osm, study.gtfs)
+    city = city or load_city(study.osm, study.gtfs, study.encoding)
     files = {"zones": study.zones, "places": study.places, "eqasim": study.eqasim}
     files["personas"] = personas_path(study.personas) if study.personas else None
     files["weather"] = None if study.world.weather in ("none", "generated") else Path(study.world.weather)

@@ -11,7 +11,7 @@ import polars as pl
 
 from wayfolk.core.errors import InputError
 from wayfolk.core.problems import Problems
-from wayfolk.core.text import decode
+from wayfolk.core.text import Reading, decode
 
 MAX_ZIP_BYTES = 1_000_000_000
 MAX_UNZIPPED_BYTES = 4_000_000_000
@@ -38,9 +38,10 @@ class _Member(NamedTuple):
 class Archive:
     """The files of one feed. Opening it checks its kind and size and reads no more than the listing."""
 
-    def __init__(self, path: Path, problems: Problems) -> None:
+    def __init__(self, path: Path, problems: Problems, encoding: str | None = None) -> None:
         self._path = path
         self._problems = problems
+        self._reading = Reading(encoding, problems)
         members = [member for member in _list(path) if "__MACOSX" not in member.path.parts]
         roots = {member.path.parent for member in members if member.path.name.lower() == "stop_times.txt"}
         if not roots:
@@ -115,7 +116,8 @@ class Archive:
             raise InputError(
                 f"{self.name(file)} has {rows:,} rows, and the limit is {MAX_ROWS:,}. {_CUT_IT_DOWN}"
             )
-        data = data if data.isascii() and b"\0" not in data else decode(data, file=self.name(file)).encode()
+        if not data.isascii() or b"\0" in data:
+            data = decode(data, file=self.name(file), reading=self._reading).encode()
         return data if b"\n" in data else data.replace(b"\r", b"\n")
 
     def _parse(

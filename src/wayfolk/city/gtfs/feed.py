@@ -50,8 +50,8 @@ class Feed:
     shapes: pl.DataFrame
 
 
-def read_feed(path: Path, problems: Problems) -> Feed:
-    archive = Archive(path, problems)
+def read_feed(path: Path, problems: Problems, encoding: str | None = None) -> Feed:
+    archive = Archive(path, problems, encoding)
     timezone = _read_timezone(archive)
     stops, routes = _read_stops(archive), _read_routes(archive)
     calendar, calendar_dates = _read_calendar(archive), _read_calendar_dates(archive)

@@ -26,8 +26,10 @@ def feed_names(paths: Sequence[Path]) -> list[str]:
     return [f"{stem}-{n}" if stems.count(stem) > 1 else stem for n, stem in enumerate(stems, start=1)]
 
 
-def read_timetable(paths: Sequence[Path], problems: Problems) -> Timetable:
-    feeds = {name: read_feed(path, problems) for name, path in zip(feed_names(paths), paths, strict=True)}
+def read_timetable(paths: Sequence[Path], problems: Problems, encoding: str | None = None) -> Timetable:
+    feeds = {
+        name: read_feed(path, problems, encoding) for name, path in zip(feed_names(paths), paths, strict=True)
+    }
     if len(zones := {feed.timezone for feed in feeds.values()}) > 1:
         listing = ", ".join(f"{name} in {feed.timezone}" for name, feed in feeds.items())
         raise InputError(f"The feeds are in different time zones: {listing}. Give feeds that share one.")

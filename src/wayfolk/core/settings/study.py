@@ -58,7 +58,7 @@ class Study(Settings):
     eqasim: Path | None = None
     """A folder with an eqasim population, from which the people and their weekdays are taken."""
     encoding: Annotated[str, AfterValidator(known_encoding)] | None = None
-    """The encoding of the tables that are not Unicode. Without it, each one's is guessed, with a warning."""
+    """That of tables and feeds which are not Unicode. Without it, each one's is guessed, with a warning."""
     start: Date | None = Field(None, ge=dt.date(1970, 1, 1), le=dt.date(2200, 1, 1))
     """The first date. Without it, the start of the feeds' first week of normal service."""
     days: int = Field(5, ge=1, le=3660)

@@ -42,13 +42,16 @@ _EXAMPLES = {
 }
 
 
-def study_text(folder: Path, osm: Path, gtfs: Sequence[Path], start: dt.date) -> str:
+def study_text(
+    folder: Path, osm: Path, gtfs: Sequence[Path], start: dt.date, encoding: str | None = None
+) -> str:
     """Return a study file for `folder`. Settings that keep their default are commented out."""
     given = {
         "version": 1,
         "osm": _seen_from(folder, osm),
         "gtfs": [_seen_from(folder, feed) for feed in gtfs],
         "start": start,
+        **({"encoding": encoding} if encoding else {}),
     }
     lines = [
         "# A Wayfolk study. Paths count from this file's folder. Remove a # to change a default.",

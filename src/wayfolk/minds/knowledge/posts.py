@@ -12,6 +12,7 @@ from wayfolk.core.clock import HOUR_S, part_of_day
 from wayfolk.core.errors import InputError
 from wayfolk.core.geo import to_xyz
 from wayfolk.core.table import read_table
+from wayfolk.core.text import Reading
 from wayfolk.core.vocabulary import Activity
 from wayfolk.minds.knowledge.base import Entry
 from wayfolk.people.distributions import LEAST_RESPONDENTS
@@ -22,8 +23,8 @@ _TELLING = 2.0
 """A word tells of a place if it is so many times commoner there than in all the posts."""
 
 
-def of_posts(path: Path, city: City) -> Iterator[Entry]:
-    posts = _at_places(path, city)
+def of_posts(path: Path, city: City, reading: Reading = Reading()) -> Iterator[Entry]:
+    posts = _at_places(path, city, reading)
     counts = posts.group_by("name", "serves").len().filter(pl.col("len") >= LEAST_RESPONDENTS)
     if counts.is_empty():
         raise InputError(
@@ -41,8 +42,8 @@ def of_posts(path: Path, city: City) -> Iterator[Entry]:
             )
 
 
-def _at_places(path: Path, city: City) -> pl.DataFrame:
-    table = read_table(path, ["lon", "lat"], ["hour", "text"])
+def _at_places(path: Path, city: City, reading: Reading) -> pl.DataFrame:
+    table = read_table(path, ["lon", "lat"], ["hour", "text"], reading=reading)
     lon, lat = read_positions(table, "lon", "lat", city.streets.extent, needed=True)
     named = city.places.table.filter(pl.col("name").is_not_null(), pl.col("draw") > 0)
     posts = pl.DataFrame({"hour": table.number("hour", 0, 24), "text": table.text("text")})

@@ -7,6 +7,7 @@ from pathlib import Path
 from wayfolk.core.errors import InputError
 from wayfolk.core.settings.models import KnowledgeSettings
 from wayfolk.core.table import read_table
+from wayfolk.core.text import Reading
 from wayfolk.minds.knowledge.base import THEMES, Entry
 from wayfolk.minds.knowledge.local import of_the_city, of_the_survey
 from wayfolk.minds.knowledge.posts import of_posts
@@ -16,11 +17,13 @@ from wayfolk.people.town import Town
 _MOST_ENTRIES, _LONGEST_TEXT = 20_000, 1000
 
 
-def gather(settings: KnowledgeSettings, town: Town, profile: Profile) -> list[Entry]:
+def gather(
+    settings: KnowledgeSettings, town: Town, profile: Profile, reading: Reading = Reading()
+) -> list[Entry]:
     """`town` is without any scenario, so that both sides of a comparison know the same."""
     return [
-        *(_read(settings.file) if settings.file else ()),
-        *(of_posts(settings.posts, town.city) if settings.posts else ()),
+        *(_read(settings.file, reading) if settings.file else ()),
+        *(of_posts(settings.posts, town.city, reading) if settings.posts else ()),
         *((*of_the_city(town.city), *of_the_survey(profile)) if settings.local else ()),
         *(starter() if settings.general else ()),
     ]
@@ -35,8 +38,8 @@ def starter() -> list[Entry]:
     ]
 
 
-def _read(path: Path) -> list[Entry]:
-    table = read_table(path, ["question", "answer"], ["theme", "source"])
+def _read(path: Path, reading: Reading) -> list[Entry]:
+    table = read_table(path, ["question", "answer"], ["theme", "source"], reading=reading)
     if len(table) > _MOST_ENTRIES:
         raise InputError(
             f"{path} has {len(table):,} entries, and the limit is {_MOST_ENTRIES:,}. Leave some out."

@@ -11,6 +11,7 @@ from wayfolk.core.arrays import Ints
 from wayfolk.core.clock import part_of_day
 from wayfolk.core.errors import ModelError
 from wayfolk.core.table import read_table
+from wayfolk.core.text import Reading
 from wayfolk.memory.bank import Memory, Verdict
 from wayfolk.memory.recall import Cue, Recalled, Weights, recall
 from wayfolk.memory.store import Store
@@ -62,9 +63,17 @@ def verdicts_on(
     ]
 
 
-def plant(path: Path, store: Store, panel: Ints, city: City, start: dt.date, prompter: Prompter) -> None:
+def plant(
+    path: Path,
+    store: Store,
+    panel: Ints,
+    city: City,
+    start: dt.date,
+    prompter: Prompter,
+    reading: Reading = Reading(),
+) -> None:
     """Give the panel memories from a table. One that names a line or place is a verdict on it."""
-    table = read_table(path, ["text"], ["person_id"])
+    table = read_table(path, ["text"], ["person_id"], reading=reading)
     texts, owners = table.text("text", needed=True), table.number("person_id", 1, 1e9)
     table.refuse(texts.str.len_chars() > 300, "text", "Keep it to 300 characters.")
     table.refuse(
