@@ -1,6 +1,7 @@
 """Read features as a GIS saves them: GeoJSON, a GeoPackage or a shapefile, zipped or not."""
 
 import json
+import shutil
 import tempfile
 import warnings
 from dataclasses import dataclass, replace
@@ -83,7 +84,12 @@ def _read(file: Path, path: Path, columns: Columns, reading: Reading) -> _Layer:
     # GDAL goes by content, and some of its other formats make it open further files and servers.
     if not data.startswith(_STARTS[suffix]):
         raise InputError(f"{path} is damaged, or is not the kind of file that its name says. {_EXPORT}")
-    return _read_with_gdal(file, path, columns, reading)
+    parts = shapefile_parts(file) if suffix == ".shp" else {suffix: file, ".gpkg-wal": Path(f"{file}-wal")}
+    with tempfile.TemporaryDirectory() as folder:  # pyogrio takes some signs in a path for an archive's.
+        for ending, part in parts.items():
+            if part.exists():
+                shutil.copyfile(part, Path(folder, f"layer{ending}"))
+        return _read_with_gdal(Path(folder, f"layer{suffix}"), path, columns, reading)
 
 
 def _read_geojson(path: Path, text: str) -> _Layer:
@@ -121,21 +127,21 @@ def _read_with_gdal(file: Path, path: Path, columns: Columns, reading: Reading) 
     import pyogrio
     import shapely
 
-    encoding = _undeclared_encoding(file, path, reading) if file.suffix.lower() == ".shp" else None
+    encoding = _undeclared_encoding(file, path, reading) if file.suffix == ".shp" else None
     # Latin-1 hands each byte over as it is.
     options = {"encoding": "ISO-8859-1"} if encoding else {}
     try:
         with warnings.catch_warnings(action="ignore"):
             layers = {
-                name: pyogrio.read_info(file.resolve(), layer=name, **options)
-                for name, kind in pyogrio.list_layers(file.resolve())
+                name: pyogrio.read_info(file, layer=name, **options)
+                for name, kind in pyogrio.list_layers(file)
                 if kind
             }
             if not layers:
                 raise InputError(f"{path} has no layer of points or polygons. {_EXPORT}")
             name = columns.choose(path, "layer", {name: it["fields"] for name, it in layers.items()}, reading)
             about, ids, geometries, fields = pyogrio.raw.read(
-                file.resolve(), layer=name, force_2d=True, return_fids=True, **options
+                file, layer=name, force_2d=True, return_fids=True, **options
             )
             shapes = shapely.from_wkb(geometries, on_invalid="fix")
         titles, values = list(about["fields"]), [field.tolist() for field in fields]
@@ -144,7 +150,9 @@ def _read_with_gdal(file: Path, path: Path, columns: Columns, reading: Reading) 
                 [it.encode("latin-1").decode(encoding) if isinstance(it, str) else it for it in field]
                 for field in values
             ]
-    except (RuntimeError, ValueError, pyogrio._err.CPLE_BaseError, shapely.errors.ShapelyError) as error:
+    except InputError:
+        raise
+    except Exception as error:  # A damaged file makes pyogrio raise errors of almost any kind.
         raise InputError(f"{path} is damaged or cut short. {_EXPORT}") from error
     key = layers[name]["fid_column"]
     titles, values = [*titles, key if columns.found_in([key]) else ""], [*values, ids.tolist()]

@@ -1,7 +1,11 @@
 """Parquet files that carry their own checksum, since damage often decodes to other values in silence."""
 
 import io
+import os
+import threading
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import polars as pl
@@ -10,6 +14,7 @@ from wayfolk.core.errors import InputError
 
 _KEY, _MARK, _BLANK = "wayfolk_checksum", b"wayfolk-crc32:", b"00000000"
 _END = b"PAR1"
+_ONE_AT_A_TIME = threading.Lock()
 
 
 def to_parquet(table: pl.DataFrame | pl.LazyFrame) -> bytes:
@@ -44,9 +49,22 @@ def _checksum(data: bytes, at: int) -> bytes:
 
 def _decodes(data: bytes) -> bool:
     try:
-        table = pl.scan_parquet(data)
-        # In the streaming engine, this decodes every value and holds only a few at a time.
-        table.select(pl.struct(pl.all()).hash().max()).collect(engine="streaming")
+        with _without_standard_error():
+            # In the streaming engine, this decodes every value and holds only a few at a time.
+            pl.scan_parquet(data).select(pl.struct(pl.all()).hash().max()).collect(engine="streaming")
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, ValueError):
         return False
     return True
+
+
+@contextmanager
+def _without_standard_error() -> Iterator[None]:
+    """Some damage makes Polars panic, and Rust prints its own report before Python sees the error."""
+    with _ONE_AT_A_TIME, Path(os.devnull).open("wb") as nowhere:
+        kept = os.dup(2)
+        os.dup2(nowhere.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(kept, 2)
+            os.close(kept)
