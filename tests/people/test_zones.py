@@ -43,7 +43,7 @@ def test_zone_mostly_off_the_map_keeps_the_share_of_its_area(zoned, town):
     assert zones.table["population"].to_list() == pytest.approx([9000, 900], rel=0.05)
     assert zones.table["cars"][1] == pytest.approx(300, rel=0.05)
     assert homes_in(places, 1)[1].sum() == pytest.approx(zones.table["population"][1])
-    assert "partly off the map" in warnings
+    assert "partly off the map had their totals apportioned by area, so 2 keeps 1%" in warnings
 
 
 def test_share_that_the_file_gives_is_used_without_a_warning(zoned):

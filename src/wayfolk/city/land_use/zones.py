@@ -67,11 +67,13 @@ def apply_zones(
     ids = zones["zone_id"]
     problems.add(path.name, "zones off the map were left out", int((~on_map).sum()), ids.filter(~on_map))
     cut = np.flatnonzero(on_map & (share < 1) & zones[_SHARE].is_null().to_numpy())
+    kept = [f"{ids[int(n)]} keeps {share[n]:.0%}" for n in cut]
     problems.add(
         path.name,
-        f"zones partly off the map had their totals apportioned by area; a {_SHARE} column sets other shares",
-        len(cut),
-        (f"{ids[int(n)]} ({share[n]:.0%})" for n in cut),
+        f"zones partly off the map had their totals apportioned by area, so {', '.join(kept[:3])}"
+        f"{', and so on' * (len(kept) > 3)}; a {_SHARE} column sets other shares",
+        len(kept),
+        kept,
     )
     zones = zones.with_columns(pl.exclude("zone_id", "lon", "lat") * share).with_columns(**{_SHARE: share})
 
@@ -129,7 +131,8 @@ def _with_room(
     problems.add(
         file,
         f"zones have far more {column.replace('population', 'people')} than the map's buildings in them "
-        f"could hold, so more {usual_place(activity).name}s were assumed across them",
+        f"could hold, so more {usual_place(activity).name}s were assumed across them, "
+        f"as in {', '.join(ids.filter(is_crowded).head(3))}",
         int(is_crowded.sum()),
         ids.filter(is_crowded),
     )
