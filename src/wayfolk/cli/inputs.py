@@ -11,6 +11,7 @@ from wayfolk.cli.flags import (
     FEEDS,
     MAP,
     AsJson,
+    Encoding,
 )
 from wayfolk.core.errors import InputError
 
@@ -18,6 +19,7 @@ from wayfolk.core.errors import InputError
 def check(
     osm: Annotated[Path | None, MAP] = None,
     gtfs: Annotated[list[Path] | None, FEEDS] = None,
+    encoding: Encoding = None,
     as_json: AsJson = False,
 ) -> None:
     """Say what is in a map and feeds, and what is wrong with them."""
@@ -25,7 +27,7 @@ def check(
 
     if not osm and not gtfs:
         raise InputError("There is nothing to check. Give --osm, --gtfs or both.")
-    report = inspect_files(osm, gtfs or [])
+    report = inspect_files(osm, gtfs or [], encoding)
     if as_json:
         say_json(report)
     else:
@@ -36,6 +38,7 @@ def init(
     osm: Annotated[Path, MAP],
     gtfs: Annotated[list[Path], FEEDS],
     out: Annotated[Path, Option(metavar="F", help="The study file to write.")] = Path("study.toml"),
+    encoding: Encoding = None,
 ) -> None:
     """Inspect a map and feeds, and write a commented study file for them."""
     from wayfolk.city.inspection import inspect_files
@@ -44,8 +47,8 @@ def init(
 
     if out.exists():
         raise InputError(f"{out} exists already, and is left alone. Move it, or give another --out.")
-    report = inspect_files(osm, gtfs)
-    write_text(out, study_text(out.parent, osm, gtfs, report["timetable"]["normal_start"]))
+    report = inspect_files(osm, gtfs, encoding)
+    write_text(out, study_text(out.parent, osm, gtfs, report["timetable"]["normal_start"], encoding))
     say(*_report_lines(report), "", f"Wrote {out}. Next: wayfolk run {out} --out my-run")
 
 
@@ -58,14 +61,16 @@ def fit(
     credit: Annotated[
         str | None, Option(metavar="TEXT", help="The survey's credit and licence, which runs repeat.")
     ] = None,
+    encoding: Encoding = None,
     as_json: AsJson = False,
 ) -> None:
     """Fit a behaviour profile to a travel survey. It holds aggregates only."""
+    from wayfolk.core.text import Reading
     from wayfolk.evaluation.references import with_observed
     from wayfolk.people.survey.diaries import read_survey
     from wayfolk.people.survey.fit import fit_profile
 
-    diaries, name = read_survey(survey), name or survey.resolve().name
+    diaries, name = read_survey(survey, Reading(encoding)), name or survey.resolve().name
     profile = with_observed(fit_profile(diaries, name=name, credit=credit or f"The survey {name}"), diaries)
     profile.write(out)
     if as_json:

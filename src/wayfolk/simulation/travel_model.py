@@ -22,6 +22,7 @@ from wayfolk.core.files import sha256_of
 from wayfolk.core.problems import Problems
 from wayfolk.core.progress import Progress, quiet
 from wayfolk.core.settings.study import Study
+from wayfolk.core.text import Reading
 from wayfolk.core.threads import available_cores
 from wayfolk.core.vocabulary import MINDS, ModelUse
 from wayfolk.llm.embedding import Embedder
@@ -80,6 +81,7 @@ class TravelModel:
         self.study, self.threads, self.progress = study, workers or available_cores(), progress
         self.own_router, self.problems, self.incidents = router, Problems(), Problems()
         self._parts: dict[str, tuple[object, Any, Problems]] = dict(like._parts) if like else {}
+        self._reading = Reading(study.encoding, self.problems)
         if study.otp.url:
             check_for_otp(study)
         city = self._prepare_city()
@@ -190,7 +192,8 @@ class TravelModel:
 
     def _prepare_city(self) -> City:
         study, profile = self.study, load_profile(self.study.profile)
-        city, service, start = self._part("city", (study.osm, study.gtfs, study.repeat_week), self._read)
+        key = study.osm, study.gtfs, study.encoding, study.repeat_week
+        city, service, start = self._part("city", key, self._read)
         self.dates = dates_from(study.start or start, study.days, weekdays_only=study.weekdays_only)
         service.require(self.dates[0], remedy="try --start {}, or --repeat-week to reuse that week")
         service.warn(self.dates, self.problems)
@@ -204,7 +207,7 @@ class TravelModel:
             warn(f"news and facts have no effect on people whose mind is {study.mind}; use --mind shared")
         key = self.inputs, study.model_dump_json(exclude=_NOT_IN_PEOPLE), *profile.days, not study.mode_shares
         town = self._part("people", key, partial(populate, study, city, profile))
-        self.knowledge = gather(study.knowledge, town, profile) if study.has_briefs else []
+        self.knowledge = gather(study.knowledge, town, profile, self._reading) if study.has_briefs else []
         if (study.knowledge.file or study.knowledge.posts) and study.needs_model and not study.has_briefs:
             warn("knowledge reaches only agents and full prompts; set asking.prompts to full")
         return town
@@ -225,7 +228,12 @@ class TravelModel:
         )
         south, zone = city.streets.extent.south, city.timetable.timezone
         self._climate = open_climate(
-            study.world.weather, self.dates, seed=study.seed, latitude=south, timezone=zone
+            study.world.weather,
+            self.dates,
+            seed=study.seed,
+            latitude=south,
+            timezone=zone,
+            reading=self._reading,
         )
 
     def _part(self, name: str, key: object, make: Callable[[Problems], Part]) -> Part:
@@ -238,7 +246,7 @@ class TravelModel:
 
     def _read(self, problems: Problems) -> tuple[City, ServiceDates, dt.date]:
         self.progress("Reading the city", 0, 1)
-        city = load_city(self.study.osm, self.study.gtfs)
+        city = load_city(self.study.osm, self.study.gtfs, self.study.encoding)
         self.progress("Reading the city", 1, 1)
         problems.found += city.problems
         start = (service := ServiceDates(city.timetable)).normal_start()
@@ -249,7 +257,7 @@ class TravelModel:
 
 
 def hashes_of_inputs(study: Study, city: City | None = None) -> dict[str, str]:
-    city = city or load_city(study.osm, study.gtfs)
+    city = city or load_city(study.osm, study.gtfs, study.encoding)
     files = {"zones": study.zones, "places": study.places, "eqasim": study.eqasim}
     files["personas"] = personas_path(study.personas) if study.personas else None
     files["weather"] = None if study.world.weather in ("none", "generated") else Path(study.world.weather)
