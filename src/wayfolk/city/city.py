@@ -56,7 +56,7 @@ class City:
         return service_on(date, self.timetable, self.scenario)
 
     def hours_on(self, date: dt.date) -> OpenHours:
-        hours = self.places.open_on(date)
+        hours = self.places.open_on(date, self.timetable.timezone)
         for closure in self.scenario.on(date, ClosePlace):
             hours = hours.closing(closure.rows, *closure.change.span_s)
         return hours

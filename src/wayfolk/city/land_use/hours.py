@@ -2,7 +2,8 @@
 
 import datetime as dt
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
+from zoneinfo import ZoneInfo
 
 import numpy as np
 from opening_hours import OpeningHours, State, validate
@@ -14,9 +15,26 @@ from wayfolk.core.vocabulary import DUTIES, Activity
 _UNBOUND = np.array([Activity.HOME, Activity.VISIT, Activity.ESCORT, *DUTIES])
 _MOST_SPELLS = 8
 
+DEPENDS_ON_POSITION = r"(?i)\bph\b|sunrise|sunset|dawn|dusk"
+"""Matches the hours that need a country's holidays, or the sun."""
+
+
+class Rule(NamedTuple):
+    """OSM `opening_hours`, with a position if they depend on it."""
+
+    text: str
+    lat: float | None
+    lon: float | None
+
 
 def is_readable(hours: str) -> bool:
     return validate(hours)
+
+
+def knows_holidays(lon: float, lat: float) -> bool:
+    """Say whether the library has the public holidays of the country at this position."""
+    holidays = OpeningHours("PH", ZoneInfo("UTC"), coords=(lat, lon), max_interval_days=366)
+    return holidays.next_change(dt.datetime(2024, 1, 1)) is not None
 
 
 @dataclass(frozen=True)
@@ -31,9 +49,9 @@ class OpenHours:
     """The same for work and school, where a scenario closes the place, and otherwise -1."""
 
     @classmethod
-    def on(cls, date: dt.date, rules: list[str], rule: Ints) -> Self:
-        """Work out OSM `opening_hours` rules for a date. `rule` gives each place's index in `rules`."""
-        return cls(rule, *_as_arrays([_spells(text, date)[:_MOST_SPELLS] for text in rules]))
+    def on(cls, date: dt.date, rules: list[Rule], rule: Ints, timezone: str | None) -> Self:
+        """Work out rules for a date. `rule` gives each place's index in `rules`."""
+        return cls(rule, *_as_arrays([_spells(it, date, timezone)[:_MOST_SPELLS] for it in rules]))
 
     def closing(self, places: Ints, from_s: int, until_s: int) -> Self:
         """Return the hours with these places shut for a time, to staff and pupils too."""
@@ -79,13 +97,19 @@ def _as_arrays(spells: list[list[tuple[int, int]]]) -> tuple[Ints, Ints]:
     return table[:, :, 0].copy(), table[:, :, 1].copy()
 
 
-def _spells(text: str, date: dt.date) -> list[tuple[int, int]]:
+def _spells(rule: Rule, date: dt.date, timezone: str | None) -> list[tuple[int, int]]:
+    if rule.lat is None or rule.lon is None:
+        hours = OpeningHours(rule.text)
+    else:
+        hours = OpeningHours(rule.text, ZoneInfo(timezone) if timezone else None, coords=(rule.lat, rule.lon))
     midnight = dt.datetime.combine(date, dt.time())
     start, end = (midnight + dt.timedelta(seconds=bound) for bound in (DAY_START_S, DAY_END_S))
     spells: list[tuple[int, int]] = []
-    for since, until, state, _ in OpeningHours(text).intervals(start, end):
+    for since, until, state, _ in hours.intervals(start, end):
         if state != State.CLOSED:
-            opens_s, closes_s = (int((time - midnight).total_seconds()) for time in (since, until or end))
+            opens_s, closes_s = (
+                int((time.replace(tzinfo=None) - midnight).total_seconds()) for time in (since, until or end)
+            )
             if spells and spells[-1][1] == opens_s:  # Only the comment or the certainty changed.
                 opens_s = spells.pop()[0]
             spells.append((opens_s, closes_s))

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from scipy.spatial import KDTree
 
-from wayfolk.city.land_use.hours import OpenHours, is_readable
+from wayfolk.city.land_use.hours import DEPENDS_ON_POSITION, OpenHours, Rule, is_readable, knows_holidays
 from wayfolk.city.osm import place_tags
 from wayfolk.city.osm.place_tags import FLOOR_M2_PER_JOB, HOME, HOME_STOREYS, WORKPLACE, Category
 from wayfolk.city.osm.street_tags import Road
@@ -123,13 +123,20 @@ class Places:
         """Return how strongly each place attracts people who come for this activity."""
         return self.table["jobs" if activity == Activity.WORK else "draw"].to_numpy()
 
-    def open_on(self, date: dt.date) -> OpenHours:
-        return OpenHours.on(date, *self._hours)
+    def open_on(self, date: dt.date, timezone: str | None = None) -> OpenHours:
+        """The sun's times are on the clock of `timezone`, or without one on that of each place."""
+        return OpenHours.on(date, *self._hours, timezone)
 
     @cached_property
-    def _hours(self) -> tuple[list[str], Ints]:
-        hours = self.table["hours"]
-        return hours.unique().sort().to_list(), hours.rank("dense").to_numpy().astype(np.int64) - 1
+    def _hours(self) -> tuple[list[Rule], Ints]:
+        """Places with the same hours share a rule: within about a kilometre, if position matters."""
+        position = pl.when(pl.col("hours").str.contains(DEPENDS_ON_POSITION)).then(
+            pl.col("lat", "lon").round(2)
+        )
+        rules = self.table.select("hours", position)
+        distinct = rules.unique().sort(pl.all()).with_row_index("rule")
+        rule = rules.join(distinct, on=rules.columns, nulls_equal=True, maintain_order="left")["rule"]
+        return [Rule(*row) for row in distinct.drop("rule").rows()], rule.to_numpy().astype(np.int64)
 
 
 def build_places(features: pl.DataFrame, streets: Streets, *, file: str, problems: Problems) -> Places:
@@ -202,6 +209,13 @@ def _with_hours(places: pl.DataFrame, file: str, problems: Problems) -> pl.DataF
     problems.add(
         file, "opening hours that cannot be read were replaced by the category's", len(faulty), faulty
     )
+    readable = places.filter(~is_malformed)
+    public, school = (readable.filter(given.str.contains(rf"\b{kind}\b")) for kind in ("PH", "SH"))
+    unknown = [
+        place for place, *at in public.select("place_id", "lon", "lat").rows() if not knows_holidays(*at)
+    ]
+    for kind, ids in (("this country's public", unknown), ("school", school["place_id"].to_list())):
+        problems.add(file, f"opening hours name {kind} holidays, whose dates are not known", len(ids), ids)
     assumed = given.is_null() | is_malformed
     return places.with_columns(
         hours=pl.when(assumed).then("usual_hours").otherwise(given), hours_assumed=assumed
