@@ -29,6 +29,19 @@ def test_one_query_is_answered_in_words(route):
     ]
 
 
+@pytest.mark.parametrize("mode", ["car", "walk", "bicycle"])
+def test_query_without_transit_needs_no_service(route, mode):
+    answer = route(ONE_TRIP | {"--mode": mode, "--at": "2030-01-01T08:00"})
+    assert (answer.code, answer.out.splitlines()[0], answer.err) == (0, f"Option 1: {mode}", "")
+
+
+def test_file_without_a_transit_row_is_answered(route, tmp_path):
+    queries, answers = tmp_path / "q.csv", tmp_path / "a.csv"
+    queries.write_text(f"id,from_lon,from_lat,to_lon,to_lat,depart,mode\n1,{A},{B},2024-03-05T07:50,walk\n")
+    assert route({"--queries": queries, "--out": answers}).code == 0
+    assert pl.read_csv(answers).select("mode", "walk_m").rows() == [("walk", 5399)]
+
+
 def test_json_has_legs_with_geometry_and_distance(route):
     ride = json.loads(route(ONE_TRIP, "--json").out)[0]["legs"][1]
     assert (ride["mode"], ride["trip_id"], ride["distance_m"]) == ("bus", "t1", 5000)

@@ -80,7 +80,7 @@ class ServiceDates:
 
     def warn(self, dates: Sequence[dt.date], problems: Problems) -> None:
         """Report the dates on which a feed has no service, or far less than it should."""
-        counts = np.array([self.runs_on(date) for date in dates]).T
+        counts = np.array([self.runs_on(date) for date in dates]).reshape(-1, len(self.feeds)).T
         for feed, runs, usual in zip(self.feeds, counts, self.usual_runs, strict=True):
             floor = [max(_THIN * usual[date.weekday()], _THIN_WEEKEND * usual.max()) for date in dates]
             none = [date for date, count in zip(dates, runs, strict=True) if count == 0]
