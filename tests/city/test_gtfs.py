@@ -117,6 +117,44 @@ def test_blank_times_are_interpolated_by_distance(load):
     assert runs(load("One  A 08:00  B -  E 08:40")) == ["A 08:00 B 08:10 E 08:40"]
 
 
+def changed_calls(text, **by_stop):
+    return [call | by_stop.get(call["stop_id"], {}) for call in feed_tables(text)["stop_times"]]
+
+
+@pytest.mark.parametrize(("at_b", "time"), [(3, "08:30"), (9, "08:10"), ("", "08:10")])
+def test_feeds_own_distances_interpolate_if_they_are_in_order(load, at_b, time):
+    text = "One  A 08:00  B -  E 08:40"
+    given = {stop: {"shape_dist_traveled": km} for stop, km in zip("ABE", (0, at_b, 4), strict=True)}
+    feeds = load(text, stop_times=changed_calls(text, **given))
+    assert runs(feeds) == [f"A 08:00 B {time} E 08:40"]
+    assert problems(feeds) == {"blank times between timepoints were interpolated": 1}
+
+
+def test_blank_ends_and_unreadable_times_are_not_made_up(load):
+    feeds = load("One  A -  B 08:10  C noon  D 08:30  E -")
+    assert runs(feeds) == ["B 08:10 D 08:30"]
+    assert problems(feeds) == {
+        "dropped rows with no time that can be read": 1,
+        "dropped rows before a trip's first time or after its last": 2,
+    }
+
+
+def test_service_on_demand_gets_no_time(load):
+    text = "One  A 08:00  B -  C -  D 08:30"
+    window = {"start_pickup_drop_off_window": "08:00:00", "end_pickup_drop_off_window": "18:00:00"}
+    calls = changed_calls(text, B=window, C=window | {"stop_id": "", "location_id": "zone"})
+    feeds = load(text, stop_times=calls)
+    assert runs(feeds) == ["A 08:00 D 08:30"]
+    assert problems(feeds) == {"dropped rows for service on demand, which has no fixed times": 2}
+
+
+@pytest.mark.parametrize(("first", "made"), [("08:00", ["B 10:10 C 10:20"]), ("-", [])])
+def test_frequencies_count_from_the_first_stop_even_if_it_is_dropped(load, first, made):
+    period = {"trip_id": "t1", "start_time": "10:00:00", "end_time": "10:30:00", "headway_secs": 1800}
+    stops = [stop_row("B"), stop_row("C")]
+    assert runs(load(f"One  A {first}  B 08:10  C 08:20", stops=stops, frequencies=[period])) == made
+
+
 def test_shape_gives_a_ride_its_length(load):
     corners = [(0, 0), (0, 1000), (5000, 1000), (5000, 0)]
     shape = [
@@ -128,8 +166,41 @@ def test_shape_gives_a_ride_its_length(load):
     assert feeds.timetable.halts.along_m == pytest.approx([0, 7000], abs=2)
 
 
-def test_times_that_start_again_at_midnight_are_carried_over(load):
-    assert runs(load("One  A 23:50  B 00:10")) == ["A 23:50 B 24:10"]
+@pytest.mark.parametrize(
+    ("calls", "made"),
+    [
+        ("A 23:50  B 00:10  C 00:20", ["A 23:50 B 24:10 C 24:20"]),
+        ("A 23:50  B 23:59/00:01  C 24:20", ["A 23:50 B 24:01 C 24:20"]),
+        ("A 14:00  B 14:10  C 00:00", []),
+        ("A 23:00  B 00:00  C 23:20", []),
+    ],
+)
+def test_times_are_carried_past_midnight_only_where_a_trip_crosses_it(load, calls, made):
+    assert runs(load(f"Day  A 08:00  B 08:10\nOdd  {calls}")) == ["A 08:00 B 08:10", *made]
+
+
+def in_zones(tmp_path, *zones, last=20241231):
+    tables = feed_tables(TWO_TRIPS)
+    tables["calendar"][0]["end_date"] = last
+    return load_feeds(
+        [
+            write_feed(tmp_path / f"{n}.zip", tables | {"agency": [{"agency_timezone": it}]})
+            for n, it in enumerate(zones)
+        ]
+    )
+
+
+@pytest.mark.parametrize(
+    "zones", [("America/Los_Angeles", "US/Pacific"), ("Europe/Berlin", "Europe/Zurich"), ("UTC", "etc/utc")]
+)
+def test_zones_whose_clocks_agree_are_one(tmp_path, zones):
+    assert in_zones(tmp_path, *zones).timetable.timezone == zones[0]
+
+
+def test_zones_are_refused_only_if_their_clocks_differ_while_the_feeds_run(tmp_path):
+    assert runs(in_zones(tmp_path, "America/Denver", "America/Phoenix", last=20240309)) == sorted(BOTH * 2)
+    with pytest.raises(InputError, match="differ on 2024-03-10: 0 in America/Denver, 1 in America/Phoenix"):
+        in_zones(tmp_path, "America/Denver", "America/Phoenix")
 
 
 @pytest.mark.parametrize(
@@ -176,6 +247,7 @@ def test_machines_time_zone_does_not_count(load, monkeypatch):
         ({"calendar": None}, "no service dates"),
         ({"trips": "route_id;service_id;trip_id\n"}, "no column trip_id.*with commas between"),
         ({"agency": [{"agency_timezone": "Mars"}]}, "time zone 'Mars'"),
+        ({"agency": [{"agency_timezone": zone} for zone in ("UTC", "Asia/Tokyo")]}, "different time zones"),
         ({"stops": [stop_row("H")]}, "no usable trip.*unknown or dropped stop"),
     ],
 )

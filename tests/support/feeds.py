@@ -67,6 +67,16 @@ def stop_row(stop):
     return {"stop_id": stop, "stop_name": stop, "stop_lon": lon, "stop_lat": lat}
 
 
+def in_blocks(timetable, *blocks):
+    """Return trips.txt with a block_id for each trip in turn."""
+    trips = feed_tables(timetable)["trips"]
+    return [trip | {"block_id": block} for trip, block in zip(trips, blocks, strict=True)]
+
+
+def linked(one, other, transfer_type=4):
+    return {"from_trip_id": one, "to_trip_id": other, "transfer_type": transfer_type}
+
+
 def as_csv(rows):
     text = io.StringIO()
     writer = csv.DictWriter(text, list(dict.fromkeys(column for row in rows for column in row)))

@@ -2,7 +2,7 @@
 
 import datetime as dt
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Protocol, Self
 
@@ -94,6 +94,12 @@ class Legs(Batch):
     shift_s: Ints
     from_halt: Ints
     to_halt: Ints
+    stays_seated: Bools = field(default_factory=lambda: np.zeros(0, dtype=np.bool_))
+    """Marks a ride in the vehicle of the leg before, which goes on as another trip. It may be left out."""
+
+    def __post_init__(self) -> None:
+        if len(self.stays_seated) == 0:
+            object.__setattr__(self, "stays_seated", np.zeros(len(self.option), dtype=np.bool_))
 
     @property
     def runs(self) -> Runs:
@@ -170,7 +176,9 @@ class Itineraries:
 
     @property
     def rides(self) -> Ints:
-        return np.bincount(self.legs.option[self.legs.mode == Mode.TRANSIT], minlength=len(self))
+        """Count the vehicles boarded."""
+        boards = (self.legs.mode == Mode.TRANSIT) & ~self.legs.stays_seated
+        return np.bincount(self.legs.option[boards], minlength=len(self))
 
     @cached_property
     def _leg_mode(self) -> Ints:
@@ -198,7 +206,7 @@ def identity_of_rides(rides: Legs, access: Ints, timetable: Timetable) -> Keys:
     """Return each option's identity, given all its rides in order and its mode to the first stop."""
     line = timetable.route_identity[timetable.route_of(rides.trip)]
     stops = timetable.stop_identity[rides.from_stop], timetable.stop_identity[rides.to_stop]
-    each = keyed.key(rank_within(rides.option), line, *stops)
+    each = keyed.key(rank_within(rides.option), line, *stops) + rides.stays_seated
     return keyed.key(access, np.add.reduceat(each, np.flatnonzero(is_first(rides.option))))
 
 

@@ -191,6 +191,7 @@ def legs_as_json(
             leg |= {
                 "from_stop_id": timetable.stops["stop_id"][int(legs.from_stop[n])],
                 "to_stop_id": timetable.stops["stop_id"][int(legs.to_stop[n])],
+                "stays_seated": bool(legs.stays_seated[n]),
             }
         every[legs.option[n]].append(
             leg | {"geometry": {"type": "LineString", "coordinates": trace.round(6).tolist()}}

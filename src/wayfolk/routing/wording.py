@@ -25,6 +25,7 @@ def route_names(itineraries: Itineraries, timetable: Timetable) -> pl.Series:
     stop_names = timetable.stops["name"]
     line = timetable.line_names.gather(timetable.route_of(legs.trip))
     ride = line + ": " + stop_names.gather(legs.from_stop) + " > " + stop_names.gather(legs.to_stop)
+    ride = ("stay on as " + ride).zip_with(pl.Series(legs.stays_seated), ride)
     words = ride.zip_with(pl.Series(legs.mode == Mode.TRANSIT), Mode.spell(mode))
     table = pl.DataFrame({"option": legs.option, "words": words})
     return (
@@ -45,7 +46,8 @@ def describe(
         goal = "the destination" if legs.to_stop[leg] == NOWHERE else stop_names[int(legs.to_stop[leg])]
         if legs.mode[leg] == Mode.TRANSIT:
             line = timetable.line_names[int(timetable.route_of(legs.trip)[leg])]
-            step = f"Take {line} from {stop_names[int(legs.from_stop[leg])]} to {goal}"
+            verb = "Stay on as it becomes" if legs.stays_seated[leg] else "Take"
+            step = f"{verb} {line} from {stop_names[int(legs.from_stop[leg])]} to {goal}"
         else:
             step = f"{Mode(legs.mode[leg]).row.words.direction} {legs.distance_m[leg]:,.0f} m to {goal}"
         lines.append(f"{hhmm(legs.start_s[leg])}  {step}, {takes}.")

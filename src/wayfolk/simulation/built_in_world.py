@@ -29,6 +29,8 @@ _GIVES_UP_AFTER_S = 4 * MINUTE_S
 class _Steps(Legs):
     """Legs still to do. Here their `option` is the person, and their times are the scheduled ones."""
 
+    stays_seated: Bools
+    """Named again, so that it has no default."""
     free_s: Ints
     """For each person's next leg, when they are ready for it."""
     takes_s: Ints
@@ -120,7 +122,10 @@ class BuiltInWorld:
         ]
 
     def _board(self) -> list[Observations]:
-        """Settle each wait that is over by now. Whoever cannot board is left at the stop."""
+        """Settle each wait that is over by now. Whoever cannot board is left at the stop.
+
+        Those who stay seated are on board already, however late or full the vehicle is.
+        """
         steps = self._steps
         over_s = np.maximum(
             np.where(steps.is_cancelled, steps.start_s + _GIVES_UP_AFTER_S, steps.leaves_s), steps.free_s
@@ -128,10 +133,13 @@ class BuiltInWorld:
         rows = np.flatnonzero(is_first(steps.option) & np.isnan(steps.crowding) & (over_s <= self._now_s))
         if not len(rows):
             return []
-        rows = rows[np.lexsort((steps.option[rows], steps.free_s[rows], over_s[rows]))]
-        is_missed = steps.leaves_s[rows] < steps.free_s[rows]
+        rows = rows[
+            np.lexsort((steps.option[rows], steps.free_s[rows], ~steps.stays_seated[rows], over_s[rows]))
+        ]
+        is_missed = (steps.leaves_s[rows] < steps.free_s[rows]) & ~steps.stays_seated[rows]
         trying = rows[~is_missed & ~steps.is_cancelled[rows]]
         steps.crowding[trying] = self._fleet.board(steps[trying])
+        steps.crowding[trying[steps.stays_seated[trying] & np.isnan(steps.crowding[trying])]] = 1.0
         waits = steps[rows]
         event = np.select(
             [waits.is_cancelled, is_missed, np.isnan(waits.crowding)],
@@ -140,7 +148,9 @@ class BuiltInWorld:
         )
         steps.free_s[rows] = over_s[rows]
         self._steps = steps[~np.isin(steps.option, waits.option[event != Event.WAITED])]
-        return [_observe(event, waits, waits.free_s, over_s[rows])]
+        return [
+            _observe(event, waits, waits.free_s, over_s[rows])[~waits.stays_seated | (event != Event.WAITED)]
+        ]
 
 
 def _observe(event: Ints | int, steps: _Steps, start_s: Ints, end_s: Ints) -> Observations:

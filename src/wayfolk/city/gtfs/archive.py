@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import polars as pl
 
+from wayfolk.city.gtfs.fields import is_repeat
 from wayfolk.core.errors import InputError
 from wayfolk.core.problems import Problems
 from wayfolk.core.text import decode
@@ -100,6 +101,9 @@ class Archive:
         is_faulty = table.select(faulty.fill_null(True)).to_series()
         self.report(table.filter(is_faulty), file, f"dropped rows {fault}")
         return table.filter(~is_faulty)
+
+    def drop_repeats(self, table: pl.DataFrame, file: str, *key: str) -> pl.DataFrame:
+        return self.drop(table, is_repeat(*key), file, f"with a blank or repeated {' and '.join(key)}")
 
     def report(self, rows: pl.DataFrame, file: str, message: str) -> None:
         self._problems.add(self.name(file), message, rows.height, (f"line {row}" for row in rows["row"]))

@@ -2,20 +2,19 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from zoneinfo import available_timezones
 
 import polars as pl
 
 from wayfolk.city.gtfs.archive import Archive
-from wayfolk.city.gtfs.fields import date, integer, is_repeat, is_unknown, number, seconds
+from wayfolk.city.gtfs.fields import date, integer, is_unknown, number, seconds
+from wayfolk.city.gtfs.stations import ENTRANCE, STATION, read_locations, read_station_walks
 from wayfolk.city.gtfs.stop_times import read_stop_times
+from wayfolk.city.gtfs.timezones import read_timezones
+from wayfolk.city.gtfs.transfers import read_transfers
 from wayfolk.core.clock import WEEKDAYS
 from wayfolk.core.errors import InputError
 from wayfolk.core.problems import Problems
 from wayfolk.core.vocabulary import Vehicle
-
-FORBIDDEN = -1
-"""The `min_s` of a transfer that may not be made."""
 
 # GTFS's basic route types, and the ranges of Google's extended ones.
 _ROUTE_TYPES = {
@@ -38,8 +37,10 @@ _VEHICLES = {code: vehicle.value for vehicle, codes in _ROUTE_TYPES.items() for 
 class Feed:
     """Tables whose ids are still the feed's own text, and in which every reference leads somewhere."""
 
-    timezone: str
+    timezones: list[str]
     stops: pl.DataFrame
+    entrances: pl.DataFrame
+    station_walks: pl.DataFrame
     routes: pl.DataFrame
     trips: pl.DataFrame
     stop_times: pl.DataFrame
@@ -47,19 +48,21 @@ class Feed:
     calendar: pl.DataFrame
     calendar_dates: pl.DataFrame
     transfers: pl.DataFrame
+    linked_trips: pl.DataFrame
     shapes: pl.DataFrame
 
 
 def read_feed(path: Path, problems: Problems) -> Feed:
     archive = Archive(path, problems)
-    timezone = _read_timezone(archive)
-    stops, routes = _read_stops(archive), _read_routes(archive)
+    timezones = read_timezones(archive)
+    locations, routes = read_locations(archive), _read_routes(archive)
+    stops = locations.filter(pl.col("kind") <= STATION)
     calendar, calendar_dates = _read_calendar(archive), _read_calendar_dates(archive)
     services = pl.concat([calendar["service_id"], calendar_dates["service_id"]])
     if services.is_empty():
         raise InputError(f"{path} has no service dates. It needs rows in calendar.txt or calendar_dates.txt.")
     trips = _read_trips(archive, routes, services)
-    stop_times = read_stop_times(archive, trips, stops)
+    stop_times, starts = read_stop_times(archive, trips, stops)
     trips = archive.drop(
         trips, is_unknown("trip_id", stop_times["trip_id"]), "trips.txt", "with no usable stop times"
     )
@@ -67,52 +70,25 @@ def read_feed(path: Path, problems: Problems) -> Feed:
         faults = "; ".join(str(problem) for problem in problems.found if problem.file.startswith(path.name))
         raise InputError(f"{path} has no usable trip. Mend it, or download it again. {faults}")
     return Feed(
-        timezone,
+        timezones,
         stops,
+        locations.filter(kind=ENTRANCE),
+        read_station_walks(archive, locations, stop_times["stop_id"]),
         routes,
         trips,
         stop_times,
-        _read_frequencies(archive, trips),
+        _read_frequencies(archive, trips.join(starts, on="trip_id")),
         calendar,
         calendar_dates,
-        _read_transfers(archive, stops),
+        *read_transfers(archive, stops, trips, stop_times),
         _read_shapes(archive, trips),
     )
-
-
-def _without_repeats(archive: Archive, table: pl.DataFrame, file: str, *key: str) -> pl.DataFrame:
-    return archive.drop(table, is_repeat(*key), file, f"with a blank or repeated {' and '.join(key)}")
-
-
-def _read_timezone(archive: Archive) -> str:
-    zones = archive.table("agency.txt", ["agency_timezone"], needed=True)["agency_timezone"].drop_nulls()
-    zone = str(zones[0]) if len(zones) else ""
-    if zone not in available_timezones():
-        raise InputError(
-            f"{archive.name('agency.txt')} gives the time zone {zone!r}, which does not exist. "
-            "Set agency_timezone to a name such as Europe/Paris."
-        )
-    return zone
-
-
-def _read_stops(archive: Archive) -> pl.DataFrame:
-    file = "stops.txt"
-    optional = ["stop_name", "parent_station", "location_type"]
-    stops = archive.table(file, ["stop_id", "stop_lon", "stop_lat"], optional, needed=True)
-    stops = _without_repeats(archive, stops, file, "stop_id").filter(
-        integer("location_type").fill_null(0) <= 1
-    )
-    lon, lat = pl.col("lon"), pl.col("lat")
-    stops = stops.with_columns(lon=number("stop_lon"), lat=number("stop_lat"))
-    misplaced = (lon.abs() > 180) | (lat.abs() > 90) | ((lon == 0) & (lat == 0))
-    stops = archive.drop(stops, misplaced, file, "without a valid position")
-    return stops.select("stop_id", "lon", "lat", "parent_station", name=pl.coalesce("stop_name", "stop_id"))
 
 
 def _read_routes(archive: Archive) -> pl.DataFrame:
     file, names = "routes.txt", ["route_short_name", "route_long_name"]
     routes = archive.table(file, ["route_id", "route_type"], names, needed=True)
-    routes = _without_repeats(archive, routes, file, "route_id").with_columns(
+    routes = archive.drop_repeats(routes, file, "route_id").with_columns(
         vehicle=integer("route_type").replace_strict(_VEHICLES, default=None, return_dtype=pl.Int8)
     )
     archive.report(
@@ -133,7 +109,7 @@ def _read_calendar(archive: Archive) -> pl.DataFrame:
         ),
     )
     calendar = archive.drop(calendar, pl.col("first") > pl.col("last"), file, "without valid dates")
-    return _without_repeats(archive, calendar, file, "service_id").select(
+    return archive.drop_repeats(calendar, file, "service_id").select(
         "service_id", "first", "last", "weekdays"
     )
 
@@ -146,13 +122,13 @@ def _read_calendar_dates(archive: Archive) -> pl.DataFrame:
     dates = archive.drop(
         dates, pl.col("day").is_null() | pl.col("added").is_null(), file, "that cannot be read"
     )
-    return _without_repeats(archive, dates, file, "service_id", "date").select("service_id", "day", "added")
+    return archive.drop_repeats(dates, file, "service_id", "date").select("service_id", "day", "added")
 
 
 def _read_trips(archive: Archive, routes: pl.DataFrame, services: pl.Series) -> pl.DataFrame:
     file = "trips.txt"
-    trips = archive.table(file, ["trip_id", "route_id", "service_id"], ["shape_id"], needed=True)
-    trips = _without_repeats(archive, trips, file, "trip_id")
+    trips = archive.table(file, ["trip_id", "route_id", "service_id"], ["shape_id", "block_id"], needed=True)
+    trips = archive.drop_repeats(trips, file, "trip_id")
     trips = archive.drop(trips, is_unknown("route_id", routes["route_id"]), file, "with an unknown route_id")
     return archive.drop(trips, is_unknown("service_id", services), file, "with an unknown service_id")
 
@@ -164,40 +140,17 @@ def _read_frequencies(archive: Archive, trips: pl.DataFrame) -> pl.DataFrame:
         from_s=seconds("start_time"), until_s=seconds("end_time"), headway_s=integer("headway_secs")
     )
     rows = archive.drop(rows, is_unknown("trip_id", trips["trip_id"]), file, "with an unknown trip_id")
-    usable = _without_repeats(archive, rows, file, "trip_id", "start_time")
+    usable = archive.drop_repeats(rows, file, "trip_id", "start_time")
     usable = archive.drop(usable, pl.col("headway_s") <= 0, file, "with a headway of 0 or none")
     usable = archive.drop(usable, pl.col("from_s") > pl.col("until_s"), file, "without valid times")
-    usable = usable.select("trip_id", "from_s", "until_s", "headway_s")
+    usable = usable.join(trips.select("trip_id", "start_s"), on="trip_id").sort("trip_id", "from_s")
+    usable = archive.drop(
+        usable, pl.col("start_s").is_null(), file, "of a trip with no time at its first stop"
+    )
+    overlaps = pl.col("from_s") < pl.col("until_s").cum_max().shift().over("trip_id")
+    archive.report(usable.filter(overlaps), file, "periods that overlap an earlier one were run as well")
+    usable = usable.select("trip_id", "from_s", "until_s", "headway_s", "start_s")
     return rows.select("trip_id").unique().join(usable, on="trip_id", how="left")
-
-
-def _read_transfers(archive: Archive, stops: pl.DataFrame) -> pl.DataFrame:
-    """Return rules between stops. One that names a station holds for each of its stops."""
-    file = "transfers.txt"
-    narrowing = ["from_route_id", "to_route_id", "from_trip_id", "to_trip_id"]
-    rules = archive.table(
-        file, [], ["from_stop_id", "to_stop_id", "transfer_type", "min_transfer_time", *narrowing]
-    )
-    is_narrow = pl.any_horizontal(pl.col(narrowing).is_not_null())
-    rules = archive.drop(rules, is_narrow, file, "for particular routes or trips, which are not supported")
-    unknown = is_unknown("from_stop_id", stops["stop_id"]) | is_unknown("to_stop_id", stops["stop_id"])
-    rules = archive.drop(rules, unknown, file, "with an unknown stop_id")
-
-    min_s = pl.when(integer("transfer_type") == 3).then(FORBIDDEN)
-    rules = rules.with_columns(
-        min_s=min_s.otherwise(integer("min_transfer_time").fill_null(0).clip(0, 86_400))
-    )
-    members = pl.concat(
-        stops.select(named=column, stop="stop_id", via_station=pl.lit(via_station)).drop_nulls()
-        for via_station, column in enumerate(("stop_id", "parent_station"))
-    )
-    return (
-        rules.join(members, left_on="from_stop_id", right_on="named")
-        .join(members, left_on="to_stop_id", right_on="named", suffix="_to")
-        .sort(pl.col("via_station") + pl.col("via_station_to"), "row")
-        .unique(["stop", "stop_to"], keep="first", maintain_order=True)
-        .select("min_s", from_stop_id="stop", to_stop_id="stop_to")
-    )
 
 
 def _read_shapes(archive: Archive, trips: pl.DataFrame) -> pl.DataFrame:

@@ -56,6 +56,14 @@ class Calendar:
             return None
         return _EPOCH + dt.timedelta(int(days.min())), _EPOCH + dt.timedelta(int(days.max()))
 
+    def day_types(self, services: Ints) -> list[Bools]:
+        """Return what runs on one date for each set of these services that ever runs together."""
+        changes = np.concatenate([self.weekly.first, self.weekly.last + 1, self.exceptions.day])
+        days = np.unique(np.unique(changes.clip(0, (_LATEST - _EPOCH).days))[:, None] + np.arange(8))
+        each = (self.running_on(_EPOCH + dt.timedelta(day)) for day in days.tolist())
+        services = np.unique(services)
+        return list({running[services].tobytes(): running for running in each}.values())
+
     def repeating(self, first_day: dt.date) -> Self:
         """Return a calendar in which every week is like the seven days from `first_day`."""
         week = [first_day + dt.timedelta(days) for days in range(7)]

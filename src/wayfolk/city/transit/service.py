@@ -65,12 +65,18 @@ class Service:
         found = np.searchsorted(numbers, wanted := _number(runs))
         return np.where(numbers[found] == wanted, rows[found], -1)
 
-    def carries(self, runs: Runs, from_halt: Ints, to_halt: Ints) -> Bools:
-        """Mark the rides that can be made."""
+    def carries(
+        self, runs: Runs, from_halt: Ints, to_halt: Ints, stays_seated: Bools | bool = False
+    ) -> Bools:
+        """Mark the rides that can be made. Those who stay seated into one need not alight or board."""
         is_made = (run := self.run_of(runs)) >= 0
         on, off = (self.call_at(run[is_made], halt[is_made]) for halt in (from_halt, to_halt))
-        is_uncut = self._cuts_before[on] == self._cuts_before[off]
-        is_made[is_made] = self.calls.can_board[on] & self.calls.can_alight[off] & is_uncut
+        seated = np.full(len(run), stays_seated)
+        is_made[is_made] = (
+            (self.calls.can_board[on] | seated[is_made])
+            & (self.calls.can_alight[off] | np.roll(seated, -1)[is_made])
+            & (self._cuts_before[on] == self._cuts_before[off])
+        )
         return is_made
 
     @cached_property

@@ -14,6 +14,13 @@ from wayfolk.core.clock import DAY_S, HOUR_S, zero_hour
 from wayfolk.core.geo import Extent, Lines
 from wayfolk.core.vocabulary import Vehicle
 
+ANY = -1
+"""In a transfer rule, in place of a route or trip."""
+FORBIDDEN, NOT_STATED = -1, -2
+"""In a transfer rule, in place of the least time."""
+STREET = -1
+"""In a walk through a station, in place of a stop."""
+
 _LAST_START_S = 36 * HOUR_S
 
 
@@ -55,10 +62,39 @@ class Runs(Batch):
 
 @dataclass(frozen=True)
 class TransferRules(Batch):
+    """Where several rules fit a change, the first holds."""
+
     from_stop: Ints
     to_stop: Ints
+    from_route: Ints
+    to_route: Ints
+    from_trip: Ints
+    to_trip: Ints
     min_s: Ints
-    """Negative where the transfer is forbidden."""
+
+
+@dataclass(frozen=True)
+class StationWalks(Batch):
+    """The quickest walks from platform to platform, and between platforms and the street."""
+
+    from_stop: Ints
+    to_stop: Ints
+    entrance: Ints
+    """The row in `Timetable.entrances`, or -1 between two platforms."""
+    distance_m: Floats
+    untimed_m: Floats
+    """The part for which the feed gives no time, and which goes at walking speed."""
+    timed_s: Floats
+    """The time for the rest."""
+
+
+@dataclass(frozen=True)
+class Continuations(Batch):
+    """A vehicle ends one trip and goes on as another, with its passengers."""
+
+    from_trip: Ints
+    to_trip: Ints
+    max_layover_s: Ints
 
 
 @dataclass(frozen=True)
@@ -79,6 +115,10 @@ class Timetable:
     runs: Runs
     calendar: Calendar
     transfer_rules: TransferRules
+    entrances: pl.DataFrame
+    """lon, lat."""
+    station_walks: StationWalks
+    continuations: Continuations
 
     @property
     def extent(self) -> Extent:

@@ -11,15 +11,16 @@ from wayfolk.core.arrays import Floats, Ints, best_within, rank_within, spread
 from wayfolk.core.clock import DAY_S
 from wayfolk.core.geo import to_xyz
 from wayfolk.routing.transit.transfers import Transfers
+from wayfolk.routing.transit.virtual_stops import VirtualStops
 
 _HALVINGS = 6
 
 
 class Bounds(NamedTuple):
     district: Ints
-    """By stop."""
+    """By virtual stop."""
     least_s: Ints
-    """By district and stop: the time to that district if one never waited."""
+    """By district and virtual stop: the time to that district if one never waited."""
 
 
 def lower_bounds(timetable: Timetable, transfers: Transfers, *, backward: bool) -> Bounds:
@@ -31,9 +32,11 @@ def lower_bounds(timetable: Timetable, transfers: Transfers, *, backward: bool) 
     np.minimum.at(hop_s, halt, timetable.arrive_s[time + 1].astype(np.int64) - timetable.depart_s[time])
 
     hops, stop = np.flatnonzero(hop_s < DAY_S), timetable.halts.stop
-    tail = np.concatenate([stop[hops], transfers.from_stop])
-    head = np.concatenate([stop[hops + 1], transfers.to_stop])
-    seconds = np.concatenate([hop_s[hops], transfers.seconds])
+    real = VirtualStops.of(timetable).stop
+    ending, going_on = courses[timetable.continuations.from_trip], courses[timetable.continuations.to_trip]
+    tail = np.concatenate([stop[hops], real[transfers.from_stop], stop[ending.first_halt + ending.halts - 1]])
+    head = np.concatenate([stop[hops + 1], real[transfers.to_stop], stop[going_on.first_halt]])
+    seconds = np.concatenate([hop_s[hops], transfers.seconds, np.zeros_like(ending.halts)])
     quickest = best_within(tail * count + head, -seconds)
     ends = (tail[quickest], head[quickest]) if backward else (head[quickest], tail[quickest])
     graph = csr_array((seconds[quickest].astype(np.float64), ends), shape=(count, count))
@@ -43,7 +46,7 @@ def lower_bounds(timetable: Timetable, transfers: Transfers, *, backward: bool) 
         dijkstra(graph, indices=np.flatnonzero(district == number), min_only=True)
         for number in range(district.max() + 1)
     ]
-    return Bounds(district, np.minimum(least_s, DAY_S).astype(np.int32))
+    return Bounds(district[real], np.minimum(least_s, DAY_S).astype(np.int32).take(real, axis=1))
 
 
 def _districts(xyz: Floats) -> Ints:

@@ -2,7 +2,7 @@
 
 import datetime as dt
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from threading import Lock
 
@@ -22,11 +22,9 @@ from wayfolk.routing.streets.speeds import metres_per_second
 from wayfolk.routing.transit import raptor
 from wayfolk.routing.transit.bounds import Bounds, lower_bounds
 from wayfolk.routing.transit.catchment import Catchment, build_catchment
+from wayfolk.routing.transit.entrances import Entrances, walking_s
 from wayfolk.routing.transit.schedule import DaySchedule, arrange
-from wayfolk.routing.transit.transfers import build_transfers, walking_s
-
-_MAX_STOP_GAP_M = 300.0
-"""A stop farther than this from the streets is off the map: one can ride through it or change there."""
+from wayfolk.routing.transit.transfers import build_transfers
 
 
 @dataclass(frozen=True)
@@ -35,6 +33,7 @@ class Approaches(Batch):
 
     query: Ints
     stop: Ints
+    """As `Entrances` numbers them, until a search adds the walk to the platform."""
     mode: Ints
     seconds: Ints
     distance_m: Floats
@@ -43,15 +42,15 @@ class Approaches(Batch):
 class TransitNetwork:
     def __init__(self, city: City, snapper: Snapper, travel: Travel) -> None:
         self.timetable, self._city, self._travel = city.timetable, city, travel
-        stops = city.timetable.stops
-        snaps = snapper.find(stops["lon"].to_numpy(), stops["lat"].to_numpy(), within_m=_MAX_STOP_GAP_M)
-        self.on_map = snaps.edge >= 0
+        self.entrances = Entrances(city.timetable, snapper, travel)
+        snaps = self.entrances.snaps
         metres_a_minute = metres_per_second(travel.walk_kmh) * MINUTE_S
         self.max_walk_m = travel.max_walk_minutes * metres_a_minute
         max_transfer_m = travel.max_transfer_minutes * metres_a_minute
         reach_m = max(self.max_walk_m, max_transfer_m)
         # Stops are numbered by their feeds' names, so the recipe goes by where they are and not by file.
-        recipe = (city.map_sha256, keyed.text_key(repr(stops.select("lon", "lat").rows())), reach_m)
+        spots = self.entrances.lon.tolist(), self.entrances.lat.tolist(), (snaps.edge >= 0).tolist()
+        recipe = (city.map_sha256, keyed.text_key(repr(spots)), reach_m)
         self._catchment = cached(Catchment, recipe, lambda: build_catchment(city.streets, snaps, reach_m))
         self._transfers = build_transfers(
             city.timetable, self._catchment.walks_from(snaps, max_transfer_m), travel
@@ -79,6 +78,7 @@ class TransitNetwork:
     ) -> Itineraries:
         """Return each query's quickest itinerary for each number of rides, avoiding its `banned` lines."""
         day = self._schedule(date, backward=arrive_by)
+        access, egress = self._to_platforms(access, inward=True), self._to_platforms(egress, inward=False)
         start, finish = (
             raptor.Links(group_offsets(ways.query, len(time_s)), ways.stop, ways.seconds)
             for ways in ((egress, access) if arrive_by else (access, egress))
@@ -93,15 +93,30 @@ class TransitNetwork:
             banned,
             self._travel.max_rides,
         )
-        is_first_round = rides[:, raptor.ROUND] == 1
-        query, entered, left = rides[is_first_round][:, [raptor.QUERY, raptor.ACCESS, raptor.EGRESS]].T
-        option = np.cumsum(is_first_round) - is_first_round
+        is_start = rides[:, raptor.ACCESS] >= 0
+        query, entered, left = rides[is_start][:, [raptor.QUERY, raptor.ACCESS, raptor.EGRESS]].T
+        option = np.cumsum(is_start) - is_start
         if arrive_by:
             rides[:, [raptor.FROM_CALL, raptor.TO_CALL]] = rides[:, [raptor.TO_CALL, raptor.FROM_CALL]]
+            rides[:, raptor.SEATED] = np.roll(rides[:, raptor.SEATED], 1)
             entered, left = left, entered
         else:
-            rides = rides[np.lexsort((rides[:, raptor.ROUND], option))]
-        return self._lay_out(query, self._ride_legs(day, option, rides), access[entered], egress[left])
+            rides = rides[np.lexsort((-np.arange(len(rides)), option))]
+        stops = day.schedule.call_stop[rides[:, [raptor.FROM_CALL, raptor.TO_CALL]]].astype(np.int64)
+        return self._lay_out(query, self._ride_legs(day, option, rides), stops, access[entered], egress[left])
+
+    def _to_platforms(self, ways: Approaches, *, inward: bool) -> Approaches:
+        """Extend ways from their entrances to virtual stops. Several may then reach the same one."""
+        if self.entrances.are_the_stops:
+            return ways
+        row, walks = self.entrances.walks_at(ways.stop, inward=inward)
+        ways = ways[row]
+        return replace(
+            ways,
+            stop=walks.stop,
+            seconds=ways.seconds + walks.seconds,
+            distance_m=ways.distance_m + walks.distance_m,
+        )
 
     def _bounds_on(self, date: dt.date, *, backward: bool) -> Bounds:
         bounds = self._bounds(backward=backward)
@@ -136,20 +151,36 @@ class TransitNetwork:
             shift_s=runs.shift_s,
             from_halt=from_halt,
             to_halt=to_halt,
+            stays_seated=rides[:, raptor.SEATED] == 1,
         )
 
-    def _lay_out(self, query: Ints, rides: Legs, access: Approaches, egress: Approaches) -> Itineraries:
-        """Add the ways to, between and from the stops. The first ends just as the vehicle leaves."""
+    def _lay_out(
+        self, query: Ints, rides: Legs, stops: Ints, access: Approaches, egress: Approaches
+    ) -> Itineraries:
+        """Add the ways to, between and from the stops. The first ends just as the vehicle leaves.
+
+        `stops` has the two virtual stops of each ride.
+        """
         options = np.arange(len(query))
         first, last = np.flatnonzero(is_first(rides.option)), np.flatnonzero(is_last(rides.option))
-        change = np.flatnonzero(~is_last(rides.option) & (rides.to_stop != np.roll(rides.from_stop, -1)))
-        walks = self._transfers[self._transfers.between(rides.to_stop[change], rides.from_stop[change + 1])]
-        walk_s = np.minimum(walking_s(walks.distance_m, self._travel), walks.seconds)
+        moves = (rides.to_stop != np.roll(rides.from_stop, -1)) & ~np.roll(rides.stays_seated, -1)
+        change = np.flatnonzero(~is_last(rides.option) & moves)
+        walks = self._transfers[self._transfers.between(stops[change, 1], stops[change + 1, 0])]
+        # A timed transfer needs no time by its rule, so its walk may take what time there is.
+        allowed_s = np.where(
+            walks.seconds > 0, walks.seconds, rides.start_s[change + 1] - rides.end_s[change]
+        )
+        walk_s = np.minimum(walks.walk_s, allowed_s)
         leave_s = rides.start_s[first] - access.seconds
         legs = Legs.concat(
             [
                 Legs.along_streets(
-                    options, access.mode, leave_s, access.seconds, access.distance_m, to_stop=access.stop
+                    options,
+                    access.mode,
+                    leave_s,
+                    access.seconds,
+                    access.distance_m,
+                    to_stop=rides.from_stop[first],
                 ),
                 rides,
                 Legs.along_streets(
@@ -158,11 +189,16 @@ class TransitNetwork:
                     rides.end_s[change],
                     walk_s,
                     walks.distance_m,
-                    walks.from_stop,
-                    walks.to_stop,
+                    rides.to_stop[change],
+                    rides.from_stop[change + 1],
                 ),
                 Legs.along_streets(
-                    options, egress.mode, rides.end_s[last], egress.seconds, egress.distance_m, egress.stop
+                    options,
+                    egress.mode,
+                    rides.end_s[last],
+                    egress.seconds,
+                    egress.distance_m,
+                    rides.to_stop[last],
                 ),
             ]
         )

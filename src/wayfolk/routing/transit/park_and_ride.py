@@ -18,9 +18,8 @@ _REACH_M = {Mode.BICYCLE: 5_000.0, Mode.CAR: 15_000.0}
 def by_vehicle(
     date: dt.date, queries: Queries, mode: Mode, streets: StreetNetwork, transit: TransitNetwork
 ) -> Approaches:
-    """Return the ways to the nearest stop of each course, among the stops less than halfway there."""
-    stops = transit.timetable.stops
-    lon, lat = stops["lon"].to_numpy(), stops["lat"].to_numpy()
+    """Return the ways to the nearest entrance of each course, among those less than halfway there."""
+    lon, lat = transit.entrances.lon, transit.entrances.lat
     query, stop = _candidates(queries, to_xyz(lon, lat), _REACH_M[mode], transit)
     origins = streets.snapper.find(queries.from_lon, queries.from_lat)
     paths = streets.paths(origins[query], streets.snapper.find(lon[stop], lat[stop]))
@@ -31,10 +30,12 @@ def by_vehicle(
 def _candidates(
     queries: Queries, stop_xyz: Floats, reach_m: float, transit: TransitNetwork
 ) -> tuple[Ints, Ints]:
-    halts = transit.timetable.halts
-    halts = halts[halts.can_board & transit.on_map[halts.stop] & ~is_last(halts.course)]
+    halts, ways_in = transit.timetable.halts, transit.entrances.ways_in()
+    halts = halts[halts.can_board & ~is_last(halts.course)]
     halts = halts[np.argsort(halts.stop, kind="stable")]
-    first_halt = group_offsets(halts.stop, len(stop_xyz))
+    first_at_stop = group_offsets(halts.stop, transit.timetable.stops.height)
+    way, halt = spread(first_at_stop[ways_in.stop], np.diff(first_at_stop)[ways_in.stop])
+    halts, first_halt = halts[halt], group_offsets(ways_in.entrance[way], len(stop_xyz))
 
     origins = to_xyz(queries.from_lon, queries.from_lat)
     radius_m = np.minimum(crow_m(origins, to_xyz(queries.to_lon, queries.to_lat)) / 2, reach_m)

@@ -1,4 +1,4 @@
-"""RAPTOR (Delling, Pajor and Werneck, 2012): round k finds the earliest arrivals with k rides.
+"""RAPTOR (Delling, Pajor and Werneck, 2012): round k finds the earliest arrivals with k vehicles.
 
 It knows only numbers. To arrive by a time, run it on a schedule in which time flows backward.
 """
@@ -15,8 +15,12 @@ NEVER = 2**30
 HORIZON_S = 12 * 3600
 """No itinerary ends later than this after the time asked for."""
 
-# The columns of the rides that `search` returns. The last ride of an itinerary comes first.
-QUERY, ROUND, RUN, FROM_CALL, TO_CALL, ACCESS, EGRESS = range(7)
+# The columns of the rides that `search` returns. The last ride of an itinerary comes first, and only its
+# first ride has an ACCESS that is not -1. SEATED is 1 if the vehicle is that of the next row.
+QUERY, RUN, FROM_CALL, TO_CALL, ACCESS, EGRESS, SEATED = range(7)
+
+_STAYED_SEATED = -1
+"""In place of the call at which a run was boarded."""
 
 
 class Schedule(NamedTuple):
@@ -40,6 +44,11 @@ class Schedule(NamedTuple):
     transfer_stop: Ints
     transfer_s: Ints
     """For each stop, the changes that are allowed after alighting there. One may be to the stop itself."""
+    run_pattern: Ints
+    first_continuation: Ints
+    continued_run: Ints
+    continuing_run: Ints
+    """For each run, those that its vehicle goes on as."""
 
 
 class Links(NamedTuple):
@@ -72,6 +81,11 @@ class _Labels(NamedTuple):
     """By round and stop: the stop where the last ride ended, or in round 0 the access link."""
     scan_from: Ints
     """By pattern: the first call at which boarding is newly possible."""
+    on_board: Ints
+    """By pattern, before and after a scan: the run, the call where it was boarded, and the walking done."""
+    seated_from: Ints
+    """By run: the same three, for the run from which one stays seated into it."""
+    seated: Ints
     patterns: Ints
     alighted: Ints
     marked: Ints
@@ -96,11 +110,18 @@ def search(
         "ride": (max_rides + 1, stops, 3),
         "came_from": (max_rides + 1, stops),
         "scan_from": patterns,
+        "on_board": (patterns, 3),
+        "seated_from": (len(schedule.run_pattern), 3),
+        "seated": len(schedule.run_pattern),
         "patterns": patterns,
     }
     labels = _Labels(*(np.full(shapes.get(name, stops), NEVER, dtype=np.int32) for name in _Labels._fields))
-    rides = np.empty((len(time_s) * max_rides * (max_rides + 1) // 2, 7), dtype=np.int64)
-    return rides[: _search_all(schedule, bounds, labels, time_s, access, egress, banned, rides)]
+    room = len(time_s) * max_rides * (max_rides + 1) // 2
+    while True:  # Staying seated can make more rides than rounds, and then the count says how many.
+        rides = np.empty((room, 7), dtype=np.int64)
+        room = _search_all(schedule, bounds, labels, time_s, access, egress, banned, rides)
+        if room <= len(rides):
+            return rides[:room]
 
 
 @kernel
@@ -120,29 +141,42 @@ def _search_all(
             labels.ready_s[stop] = labels.ready_round[stop] = labels.alight_s[stop] = NEVER
             labels.alight_round[stop] = labels.egress_s[stop] = labels.to_go_s[stop] = NEVER
         _aim(bounds, labels, egress, query)
-        marked = 0
+        marked = seated = 0
         for link in range(access.offsets[query], access.offsets[query + 1]):
-            stop = access.stop[link]
-            labels.ready_s[stop], labels.ready_round[stop] = time_s[query] + access.seconds[link], 0
-            labels.walked_s[stop], labels.came_from[0, stop], labels.marked[marked] = (
-                access.seconds[link],
-                link,
-                stop,
-            )
-            marked += 1
+            stop, ready_s = access.stop[link], time_s[query] + access.seconds[link]
+            if labels.ready_s[stop] == NEVER:
+                labels.marked[marked] = stop
+                marked += 1
+            if ready_s < labels.ready_s[stop]:
+                labels.ready_s[stop], labels.ready_round[stop] = ready_s, 0
+                labels.walked_s[stop], labels.came_from[0, stop] = access.seconds[link], link
 
         best_s = time_s[query] + HORIZON_S
         for round_ in range(1, len(labels.ride)):
             if not marked:
                 break
             patterns = _collect_patterns(schedule, labels, marked, best_s, banned[query])
-            alighted, best_s, last_stop = _ride(schedule, labels, patterns, round_, best_s)
+            alighted, last_stop = 0, -1
+            for is_seated in (False, True):
+                if is_seated:
+                    if not len(schedule.continuing_run):
+                        break
+                    first, seated = (
+                        seated,
+                        _stay_seated(schedule, labels, patterns, seated, best_s, banned[query]),
+                    )
+                    patterns = _collect_seated(schedule, labels, first, seated)
+                alighted, best_s, last_stop = _ride(
+                    schedule, labels, patterns, round_, alighted, best_s, last_stop
+                )
             if last_stop >= 0:
                 link = egress.offsets[query]
-                while egress.stop[link] != last_stop:
+                while egress.stop[link] != last_stop or egress.seconds[link] != labels.egress_s[last_stop]:
                     link += 1
                 found = _report(schedule, labels, query, round_, last_stop, link, rides, found)
             marked = _change(schedule, labels, alighted, round_, best_s)
+        for run in labels.seated[:seated]:
+            labels.seated_from[run, 0] = NEVER
     return found
 
 
@@ -151,7 +185,7 @@ def _aim(bounds: Bounds, labels: _Labels, egress: Links, query: int) -> None:
     """Set the egress from each stop that has one, and the least time to go from every stop."""
     for link in range(egress.offsets[query], egress.offsets[query + 1]):
         district = bounds.district[egress.stop[link]]
-        labels.egress_s[egress.stop[link]] = egress.seconds[link]
+        labels.egress_s[egress.stop[link]] = min(labels.egress_s[egress.stop[link]], egress.seconds[link])
         labels.district_egress_s[district] = min(labels.district_egress_s[district], egress.seconds[link])
     for district in range(len(bounds.least_s)):
         least_s, egress_s = bounds.least_s[district], labels.district_egress_s[district]
@@ -176,21 +210,79 @@ def _collect_patterns(schedule: Schedule, labels: _Labels, marked: int, best_s: 
             if allowed:
                 if labels.scan_from[pattern] == NEVER:
                     labels.patterns[count] = pattern
+                    labels.on_board[pattern, 0] = schedule.first_run[pattern + 1]  # None yet.
                     count += 1
                 labels.scan_from[pattern] = min(labels.scan_from[pattern], call)
     return count
 
 
 @subroutine
+def _stay_seated(
+    schedule: Schedule, labels: _Labels, patterns: int, seated: int, best_s: int, banned: Ints
+) -> int:
+    """Add to the `seated` runs all that the vehicles of the patterns just scanned go on as, and count them.
+
+    Any run after the one boarded can be caught too, and it may go on where the first does not.
+    """
+    item, first_seated = 0, seated
+    while item < patterns + seated - first_seated:
+        if item < patterns:
+            pattern = labels.patterns[item]
+            run, end = labels.on_board[pattern, 0], schedule.first_run[pattern + 1]
+            boarded_at, walked_s = labels.on_board[pattern, 1], labels.on_board[pattern, 2]
+        else:
+            run = labels.seated[first_seated + item - patterns]
+            end, boarded_at, walked_s = run + 1, _STAYED_SEATED, labels.seated_from[run, 2]
+        item += 1
+        for link in range(schedule.first_continuation[run], schedule.first_continuation[end]):
+            onward = schedule.continuing_run[link]
+            if labels.seated_from[onward, 0] != NEVER:
+                continue
+            pattern = schedule.run_pattern[onward]
+            first = schedule.first_call[pattern]
+            row = (onward - schedule.first_run[pattern]) * (schedule.first_call[pattern + 1] - first)
+            depart_s = schedule.depart_s[schedule.first_time[pattern] + row]
+            allowed = depart_s + labels.to_go_s[schedule.call_stop[first]] < best_s
+            for line in banned:
+                allowed &= line != schedule.line[pattern]
+            if allowed:
+                labels.seated[seated], labels.seated_from[onward, 0] = onward, schedule.continued_run[link]
+                labels.seated_from[onward, 1], labels.seated_from[onward, 2] = boarded_at, walked_s
+                seated += 1
+    return seated
+
+
+@subroutine
+def _collect_seated(schedule: Schedule, labels: _Labels, first: int, end: int) -> int:
+    """List the patterns of these seated runs, each with the earliest of them on board, and count them."""
+    count = 0
+    for run in labels.seated[first:end]:
+        pattern = schedule.run_pattern[run]
+        if labels.scan_from[pattern] == NEVER:
+            labels.patterns[count], labels.scan_from[pattern] = pattern, schedule.first_call[pattern] + 1
+            labels.on_board[pattern, 0], labels.on_board[pattern, 1] = NEVER, _STAYED_SEATED
+            count += 1
+        if run < labels.on_board[pattern, 0]:
+            labels.on_board[pattern, 0], labels.on_board[pattern, 2] = run, labels.seated_from[run, 2]
+    return count
+
+
+@subroutine
 def _ride(
-    schedule: Schedule, labels: _Labels, patterns: int, round_: int, best_s: int
+    schedule: Schedule,
+    labels: _Labels,
+    patterns: int,
+    round_: int,
+    alighted: int,
+    best_s: int,
+    last_stop: int,
 ) -> tuple[int, int, int]:
-    """Follow each listed pattern. Return how many stops it reached sooner, the best arrival and its stop."""
-    alighted, last_stop = 0, -1
+    """Follow each listed pattern. Update the count of stops reached sooner, the best arrival and its stop."""
     for pattern in labels.patterns[:patterns]:
         first, end = schedule.first_call[pattern], schedule.first_call[pattern + 1]
         calls, runs = end - first, schedule.first_run[pattern + 1] - schedule.first_run[pattern]
-        run, boarded_at, walked_s = runs, -1, NEVER
+        run = labels.on_board[pattern, 0] - schedule.first_run[pattern]
+        boarded_at, walked_s = labels.on_board[pattern, 1], labels.on_board[pattern, 2]
         for call in range(labels.scan_from[pattern], end):
             stop, column = schedule.call_stop[call], schedule.first_time[pattern] + call - first
             if run < runs and schedule.can_alight[call]:
@@ -215,7 +307,8 @@ def _ride(
                     and schedule.depart_s[column + run * calls] >= ready_s
                 ):
                     boarded_at, walked_s = call, labels.walked_s[stop]
-        labels.scan_from[pattern] = NEVER
+        labels.scan_from[pattern], labels.on_board[pattern, 0] = NEVER, schedule.first_run[pattern] + run
+        labels.on_board[pattern, 1], labels.on_board[pattern, 2] = boarded_at, walked_s
     return alighted, best_s, last_stop
 
 
@@ -263,12 +356,25 @@ def _report(
     rides: Ints,
     found: int,
 ) -> int:
-    """Trace an itinerary back from its last stop, and append its rides."""
+    """Trace an itinerary back from its last stop. Count its rides, and append those that fit."""
     for round_ in range(rounds, 0, -1):
-        rides[found, QUERY], rides[found, ROUND], rides[found, EGRESS] = query, round_, egress
-        for field in range(3):
-            rides[found, RUN + field] = labels.ride[round_, stop, field]
-        stop = labels.came_from[round_ - 1, schedule.call_stop[rides[found, FROM_CALL]]]
-        rides[found, ACCESS] = stop  # In round 1, this is the access link.
-        found += 1
+        run, on, off = (
+            labels.ride[round_, stop, 0],
+            labels.ride[round_, stop, 1],
+            labels.ride[round_, stop, 2],
+        )
+        while True:
+            is_seated = on == _STAYED_SEATED
+            if not is_seated:
+                stop = labels.came_from[round_ - 1, schedule.call_stop[on]]  # In round 1, the access link.
+            if found < len(rides):
+                ride = rides[found]
+                ride[QUERY], ride[RUN], ride[TO_CALL], ride[EGRESS] = query, run, off, egress
+                ride[FROM_CALL] = schedule.first_call[schedule.run_pattern[run]] if is_seated else on
+                ride[ACCESS], ride[SEATED] = stop if round_ == 1 and not is_seated else -1, is_seated
+            found += 1
+            if not is_seated:
+                break
+            run, on = labels.seated_from[run, 0], labels.seated_from[run, 1]
+            off = schedule.first_call[schedule.run_pattern[run] + 1] - 1
     return found

@@ -4,12 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from wayfolk.city.transit.continuations import continuing_runs
 from wayfolk.city.transit.service import Service
 from wayfolk.city.transit.timetable import Timetable
 from wayfolk.core import keyed
 from wayfolk.core.arrays import Ints, Keys, group_offsets, is_first, offsets_of, spread
 from wayfolk.routing.transit.raptor import Schedule
 from wayfolk.routing.transit.transfers import Transfers
+from wayfolk.routing.transit.virtual_stops import VirtualStops
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,9 @@ class DaySchedule:
 def arrange(timetable: Timetable, service: Service, transfers: Transfers, *, backward: bool) -> DaySchedule:
     """With `backward`, times are negated and every vehicle and transfer goes the other way."""
     service = service.in_sections()
-    run, pattern = _into_patterns(timetable, service)
+    virtual_stops = VirtualStops.of(timetable)
+    call_stop = virtual_stops.of_calls(timetable, service)
+    run, pattern = _into_patterns(timetable, service, call_stop)
     if backward:
         order = np.lexsort((-np.arange(len(run)), pattern))
         run, pattern = run[order], pattern[order]
@@ -37,16 +41,15 @@ def arrange(timetable: Timetable, service: Service, transfers: Transfers, *, bac
     arrive_s, depart_s = calls.arrive_s[time], calls.depart_s[time]
     can_board, can_alight = pattern_calls.can_board, pattern_calls.can_alight
     from_stop, to_stop = transfers.from_stop, transfers.to_stop
+    from_run, to_run = (np.argsort(run)[runs] for runs in continuing_runs(timetable, service))
     if backward:
         arrive_s, depart_s = -depart_s, -arrive_s
         can_board, can_alight, from_stop, to_stop = can_alight, can_board, to_stop, from_stop
+        from_run, to_run = to_run, from_run
 
-    stops, first_call, stop = (
-        timetable.stops.height,
-        offsets_of(counts[model]),
-        timetable.halts.stop[pattern_calls.halt],
-    )
-    boardings = np.setdiff1d(np.flatnonzero(can_board), first_call[1:] - 1)
+    stops, first_call, stop = len(virtual_stops), offsets_of(counts[model]), call_stop[model_call]
+    can_board[first_call[1:] - 1] = False
+    boardings, by_run = np.flatnonzero(can_board), np.lexsort((to_run, from_run))
     by_stop = np.argsort(from_stop, kind="stable")
     schedule = Schedule(
         first_call=first_call,
@@ -64,6 +67,10 @@ def arrange(timetable: Timetable, service: Service, transfers: Transfers, *, bac
         first_transfer=group_offsets(from_stop, stops),
         transfer_stop=to_stop[by_stop].astype(np.int32),
         transfer_s=transfers.seconds[by_stop].astype(np.int32),
+        run_pattern=pattern,
+        first_continuation=group_offsets(from_run, len(run)),
+        continued_run=from_run[by_run],
+        continuing_run=to_run[by_run],
     )
     return DaySchedule(schedule, service, run, pattern_calls.halt.astype(np.int64))
 
@@ -73,10 +80,10 @@ def _spread(starts: Ints, counts: Ints, *, backward: bool) -> tuple[Ints, Ints]:
     return owner, (2 * starts + counts - 1)[owner] - index if backward else index
 
 
-def _into_patterns(timetable: Timetable, service: Service) -> tuple[Ints, Ints]:
+def _into_patterns(timetable: Timetable, service: Service, call_stop: Ints) -> tuple[Ints, Ints]:
     """Sort runs into patterns: those with the same calls, split where one would overtake another."""
     calls, first, counts = service.calls, service.first_call[:-1], np.diff(service.first_call)
-    keys = (_passes(timetable, service), counts, calls.halt[first])
+    keys = (_oddities(timetable, service, call_stop), counts, calls.halt[first])
     run = np.lexsort((calls.depart_s[first], *keys))
     kind = np.cumsum(np.any([is_first(key[run]) for key in keys], axis=0))
     lane = np.zeros(len(run), dtype=np.int64)
@@ -87,13 +94,15 @@ def _into_patterns(timetable: Timetable, service: Service) -> tuple[Ints, Ints]:
     return run[order], np.cumsum(is_first(kind[order]) | is_first(lane[order])) - 1
 
 
-def _passes(timetable: Timetable, service: Service) -> Keys:
-    """Return a key for the stops that each run passes although its course calls there."""
+def _oddities(timetable: Timetable, service: Service, call_stop: Ints) -> Keys:
+    """Return a key for where each run differs from its course: stops that it passes, and virtual stops."""
     calls, halts, keys = service.calls, timetable.halts, np.zeros(len(service.runs), dtype=np.uint64)
     passed = calls[
         (calls.can_board != halts.can_board[calls.halt]) | (calls.can_alight != halts.can_alight[calls.halt])
     ]
     np.add.at(keys, passed.run, keyed.key(passed.halt))
+    virtual = np.flatnonzero(call_stop >= timetable.stops.height)
+    np.add.at(keys, calls.run[virtual], keyed.key(calls.halt[virtual], call_stop[virtual]))
     return keys
 
 
