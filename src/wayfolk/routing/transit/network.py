@@ -95,7 +95,7 @@ class TransitNetwork:
         )
         is_start = rides[:, raptor.ACCESS] >= 0
         query, entered, left = rides[is_start][:, [raptor.QUERY, raptor.ACCESS, raptor.EGRESS]].T
-        option = np.cumsum(is_start) - is_start
+        option: Ints = np.cumsum(is_start) - is_start
         if arrive_by:
             rides[:, [raptor.FROM_CALL, raptor.TO_CALL]] = rides[:, [raptor.TO_CALL, raptor.FROM_CALL]]
             rides[:, raptor.SEATED] = np.roll(rides[:, raptor.SEATED], 1)

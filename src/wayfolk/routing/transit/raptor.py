@@ -156,16 +156,12 @@ def _search_all(
             if not marked:
                 break
             patterns = _collect_patterns(schedule, labels, marked, best_s, banned[query])
-            alighted, last_stop = 0, -1
-            for is_seated in (False, True):
-                if is_seated:
-                    if not len(schedule.continuing_run):
-                        break
-                    first, seated = (
-                        seated,
-                        _stay_seated(schedule, labels, patterns, seated, best_s, banned[query]),
-                    )
-                    patterns = _collect_seated(schedule, labels, first, seated)
+            alighted, best_s, last_stop = _ride(schedule, labels, patterns, round_, 0, best_s, -1)
+            before = seated
+            if len(schedule.continuing_run):
+                seated = _stay_seated(schedule, labels, patterns, seated, best_s, banned[query])
+            if seated > before:
+                patterns = _collect_seated(schedule, labels, before, seated)
                 alighted, best_s, last_stop = _ride(
                     schedule, labels, patterns, round_, alighted, best_s, last_stop
                 )
