@@ -135,6 +135,15 @@ def test_rule_for_a_route_or_trip_overrules_the_stops_for_that_alone(timetable, 
     assert outcome(timetable(THROUGH_B, transfers=[SLOW_CHANGE, narrow])) == (arrival, [2])
 
 
+def test_rules_for_too_many_trips_at_a_station_are_dropped_and_reported(timetable, empty_cache, monkeypatch):
+    monkeypatch.setattr("wayfolk.city.gtfs.transfers.MAX_TRIPS_NAMED", 1)
+    router = timetable(
+        THROUGH_B, transfers=[SLOW_CHANGE, linked("t1", "t2", 1) | {"from_stop_id": "B", "to_stop_id": "B"}]
+    )
+    assert outcome(router) == ("09:30", [2])
+    assert [it.examples for it in router.city.problems if "particular trips" in it.message] == [["line 3"]]
+
+
 def random_feed(rng):
     """Return trips as (id, line, calls), the links between them, and rules, the most specific first."""
     courses, trips = [rng.sample("ABCDE", rng.randint(2, 3)) for _ in range(7)], []

@@ -11,7 +11,7 @@ MAX_TRIPS_NAMED = 100
 """At one station. The router weighs every pair of them, so its work grows with the square."""
 
 _FILE = "transfers.txt"
-_TIMED, _NOT_POSSIBLE, _IN_SEAT, _NOT_IN_SEAT = 1, 3, 4, 5
+_TIMED, _TAKES_TIME, _NOT_POSSIBLE, _IN_SEAT, _NOT_IN_SEAT = range(1, 6)
 _SIDES = ("from", "to")
 _IDS = [f"{side}_{kind}_id" for kind in ("stop", "route", "trip") for side in _SIDES]
 
@@ -35,6 +35,8 @@ def read_transfers(
             for it in (f"from_{column}", f"to_{column}")
         )
         rows = archive.drop(rows, unknown, _FILE, f"with an unknown {column}")
+    untimed = rows.filter(pl.col("kind") == _TAKES_TIME, integer("min_transfer_time").is_null())
+    archive.report(untimed, _FILE, "changes of type 2 without a min_transfer_time take the time of the walk")
     links = rows.filter(is_link).select(
         "row", "from_trip_id", "to_trip_id", in_seat=pl.col("kind") == _IN_SEAT
     )
