@@ -134,7 +134,9 @@ class BuiltInRouter:
         # touches. Answers that still hold are therefore kept.
         usual = self._usual._door_to_door(date, queries, alternatives=alternatives)
         rides = usual.legs[usual.legs.mode == Mode.TRANSIT]
-        is_made = self._service_on(date).carries(rides.runs, rides.from_halt, rides.to_halt)
+        is_made = self._service_on(date).carries(
+            rides.runs, rides.from_halt, rides.to_halt, rides.stays_seated
+        )
         if not len(upset := np.unique(usual.options.query[rides.option[~is_made]])):
             return usual
         again = self._door_to_door(date, queries[upset], alternatives=alternatives).answering(upset)

@@ -21,7 +21,7 @@ _MAY_CHANGE = {
     *("osm", "gtfs", "profile", "zones", "places", "personas", "eqasim", "asking.templates"),
     *("knowledge.file", "knowledge.posts"),
 }
-_TABLES = ("mode_shares", "learning.recall")
+_TABLES = ("mode_shares", "learning.recall", "asking.extra_body")
 """Settings that look like sections, but may lack any of their keys."""
 
 

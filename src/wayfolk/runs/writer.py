@@ -1,7 +1,6 @@
 """Write a run folder, so that whatever happens the same command can pick it up again."""
 
 import datetime as dt
-import io
 import shutil
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -13,6 +12,7 @@ import polars as pl
 from wayfolk.core.arrays import Arrays
 from wayfolk.core.errors import InputError
 from wayfolk.core.files import replacing
+from wayfolk.core.parquet import to_parquet
 from wayfolk.runs.checkpoints import drop_other_checkpoints, write_checkpoint
 from wayfolk.runs.counts import counts_in
 from wayfolk.runs.folders import differences
@@ -33,10 +33,8 @@ class RunWriter:
         """Return the table as it was written."""
         path = self.folder / f"{name}.parquet"
         path.parent.mkdir(exist_ok=True)
-        content = io.BytesIO()  # Polars would hide a full disk behind an error of its own.
-        table.lazy().sink_parquet(content)
         with replacing(path) as scratch:
-            scratch.write_bytes(content.getvalue())
+            scratch.write_bytes(to_parquet(table))
         return pl.scan_parquet(path, glob=False)
 
     def write_tables(

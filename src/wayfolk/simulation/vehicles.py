@@ -89,7 +89,7 @@ class Fleet:
         start_s[there], end_s[there] = due_s + (
             self._share_lost[run] * (running_s + _BEFORE_THE_START_S)
         ).astype(np.int64)
-        is_cancelled = ~self._service.carries(rides.runs, rides.from_halt, rides.to_halt)
+        is_cancelled = ~self._service.carries(rides.runs, rides.from_halt, rides.to_halt, rides.stays_seated)
         is_cancelled[there] |= self._is_cancelled[run]
         return start_s, end_s, is_cancelled
 
