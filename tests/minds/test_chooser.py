@@ -3,6 +3,7 @@
 import io
 import math
 from dataclasses import replace
+from importlib import import_module
 
 import numpy as np
 import polars as pl
@@ -10,6 +11,7 @@ import pytest
 
 import wayfolk
 from wayfolk.core.errors import InputError
+from wayfolk.core.vocabulary import MINDS
 from wayfolk.minds.chooser import Chooser
 from wayfolk.minds.minds import Minds
 from wayfolk.planning.habits import reinforce
@@ -96,3 +98,11 @@ def test_users_mind_decides_a_run_that_then_carries_on_only_with_it(prepared, tm
     assert (set(lived.table("people")["mind"]), lived.manifest.model_usage["calls"]) == ({"biased"}, 0)
     with pytest.raises(InputError, match="the mind was biased and is now built in"):
         wayfolk.run(prepared, tmp_path)
+
+
+@pytest.mark.parametrize(("name", "use"), MINDS.items())
+def test_each_listed_mind_has_its_file_and_reads_as_much_as_the_list_says(name, use):
+    kind = next(
+        it for it in vars(import_module(f"wayfolk.minds.{name}")).values() if getattr(it, "name", "") == name
+    )
+    assert sum([kind.reads_facts, kind.reads_memories, kind.writes_plans]) == use

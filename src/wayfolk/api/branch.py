@@ -67,7 +67,8 @@ def copy_days(trunk: Run, wanted: Manifest, out: Path) -> None:
                 journal.adopt(trunk.folder / JOURNAL_FILE)
                 usage = asdict(journal.usage())
             inherited = {
-                name: getattr(trunk.manifest, name) for name in ("dates", "counts", "mode_constants")
+                name: getattr(trunk.manifest, name)
+                for name in ("dates", "counts", "mode_constants", "population_from")
             }
             branch = Branch(trunk=str(trunk.folder.resolve()), days=len(trunk.dates))
             wanted.model_copy(

@@ -52,8 +52,10 @@ def export(
         case "matsim":
             return f"{wrote}, for {day}, in {write_matsim(run, day, files[0], files[1], crs=crs)}."
         case "sumo":
-            model = TravelModel.of_run(run, progress)
-            written, left = write_sumo(run, day, out, model.region, model.streets, model.town.city.streets)
+            prepared = TravelModel.of_run(run, progress)
+            written, left = write_sumo(
+                run, day, out, prepared.region, prepared.streets, prepared.town.city.streets
+            )
             return f"{wrote}: {written:,} trips on {day}. Left out: {left:,} lifts and trips off the map."
         case "od":
             zones = _zones_of_places(run, progress) if run.study.zones and not cell_m else None
@@ -61,9 +63,12 @@ def export(
         case "diaries":
             write_diaries(run, days, out)
         case _:
-            model, days = TravelModel.of_run(run, progress), [day]
+            prepared, days = TravelModel.of_run(run, progress), [day]
             write = geo.write_geojson if to == "geojson" else geo.write_geoparquet
-            write(out, geo.features_of(run, day, model.town.city.timetable, model.streets, model.region))
+            write(
+                out,
+                geo.features_of(run, day, prepared.town.city.timetable, prepared.streets, prepared.region),
+            )
     return f"{wrote}, for {days[0]}{f' to {days[-1]}' * (len(days) > 1)}."
 
 
@@ -76,10 +81,10 @@ def _for_gama(source: Run | Path | str, out: Path, date: dt.date | None, progres
         if not isinstance(source, Run) and Path(source).is_file()
         else open_run(source).study
     )
-    model = TravelModel(study.without_a_model(), progress=progress)
-    trips = gama.write_gama(out, model.town.city, model.dates)
+    prepared = TravelModel(study.without_a_model(), progress=progress)
+    trips = gama.write_gama(out, prepared.town.city, prepared.dates)
     return (
-        f"Wrote {out}: {trips:,} trips for {model.dates[0]} to {model.dates[-1]}, "
+        f"Wrote {out}: {trips:,} trips for {prepared.dates[0]} to {prepared.dates[-1]}, "
         f"which GAMA's clock has as the days from {gama.FIRST_DATE}."
     )
 

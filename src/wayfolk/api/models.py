@@ -68,7 +68,7 @@ def open_model(
 
 
 def open_minds(
-    model: TravelModel,
+    prepared: TravelModel,
     asker: BaseAsker | None = None,
     *,
     templates: dict[str, Template] | None = None,
@@ -76,17 +76,17 @@ def open_minds(
     resources: ExitStack | None = None,
 ) -> Minds:
     """This rates the study's facts. Agents' tools stay connected until `resources` is closed."""
-    study, context = model.study, None
+    study, context = prepared.study, None
     if asker:
         prompter, ratings = (
             Prompter(asker, templates or read_templates(study.asking.templates), seed=study.seed),
             None,
         )
         if study.preset == "survey" or MINDS[study.mind] == ModelUse.FACTS:
-            ratings = FactRatings(prompter, model.facts, gain=study.gain, progress=model.progress)
-        knowledge = Knowledge(model.knowledge, model.embed, count=study.knowledge.recalled)
-        context = Context(study, prompter, ratings, knowledge, model.progress, resources or ExitStack())
-    return Minds(study, model.town, context, own)
+            ratings = FactRatings(prompter, prepared.facts, gain=study.gain, progress=prepared.progress)
+        knowledge = Knowledge(prepared.knowledge, prepared.embed, count=study.knowledge.recalled)
+        context = Context(study, prompter, ratings, knowledge, prepared.progress, resources or ExitStack())
+    return Minds(study, prepared.town, context, own)
 
 
 def slots_at(base_url: Sequence[str], asking: Asking) -> int:

@@ -17,16 +17,18 @@ from wayfolk.tools.snapshot import Snapshot
 def open_morning(source: Study | Run, progress: Progress) -> Snapshot:
     """Return a study's first morning, or the one after a run's last day."""
     if isinstance(source, Study):
-        model = TravelModel(source.without_a_model().changed(days=1), progress=progress)
-        return morning_of(model, model.dates[0])
-    model = TravelModel.of_run(source, progress, more_days=1)
-    return morning_of(model, model.dates[-1], source if source.dates else None)
+        prepared = TravelModel(source.without_a_model().changed(days=1), progress=progress)
+        return morning_of(prepared, prepared.dates[0])
+    prepared = TravelModel.of_run(source, progress, more_days=1)
+    return morning_of(prepared, prepared.dates[-1], source if source.dates else None)
 
 
-def morning_of(model: TravelModel, date: dt.date, past: Run | None = None) -> Snapshot:
-    simulation = Simulation(model, Minds(model.study.without_a_model(), model.town), model.world())
-    state = model.first_state()
+def morning_of(prepared: TravelModel, date: dt.date, past: Run | None = None) -> Snapshot:
+    simulation = Simulation(
+        prepared, Minds(prepared.study.without_a_model(), prepared.town), prepared.world()
+    )
+    state = prepared.first_state()
     if past:
         state = state.restored(saved := read_checkpoint(past.folder, past.dates[-1]))
         simulation.world.restore(saved.get("world", {}))
-    return plan_morning(simulation, model.assess(state, date), past, Record())
+    return plan_morning(simulation, prepared.assess(state, date), past, Record())

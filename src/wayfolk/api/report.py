@@ -41,6 +41,9 @@ def compare(
             city = TravelModel.of_run(pairs[0][1], progress).town.city
         except InputError as error:
             city = None
+            if Path(out).exists():
+                found.warnings.append(f"{out} is left alone, since the study's files cannot be read. {error}")
+                return found
             found.warnings.append(f"There is no map, since the study's files cannot be read. {error}")
         write_comparison_page(Path(out), found, pairs[0][1], city, give_up_minutes=give_up_minutes)
     return found
@@ -51,18 +54,22 @@ def write_report(
     out: Path | None = None,
     *,
     date: dt.date | None = None,
-    model: TravelModel | None = None,
+    prepared: TravelModel | None = None,
     progress: Progress = quiet,
 ) -> Path:
-    """Without `model`, the study's files are read again. If they are gone, the report has no map."""
+    """Without `prepared`, the study's files are read again. If they are gone, a new report has no map."""
     from wayfolk.report.run_page import Setting, write_run_page
 
     run.require_dates(*filter(None, [date]))
     setting, note, out = None, "", out or run.folder / REPORT_FILE
     try:
-        model = model or TravelModel.of_run(run, progress)
-        setting = Setting(model.town.city, model.profile, model.streets, model.region)
+        prepared = prepared or TravelModel.of_run(run, progress)
+        setting = Setting(prepared.town.city, prepared.profile, prepared.streets, prepared.region)
     except InputError as error:
+        if out.exists():
+            raise InputError(
+                f"{error} {out} is left alone. For a report with no map, give a new --out."
+            ) from None
         note = str(error)
     progress("Writing the report", 0, 1)
     write_run_page(out, run, setting, date=date, note=note)

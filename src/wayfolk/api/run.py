@@ -94,6 +94,8 @@ def run(
                     )
                 )
             prepared = TravelModel(study, workers=threads, progress=progress, router=router, like=like)
+            if earlier := trunk or (Manifest.path_in(out).exists() and Run(out)):
+                prepared.keep_weight_of(earlier)
             its_world = world(study.changed(start=prepared.dates[0]), prepared.town) if world else None
             wanted = _manifest(prepared, model, its_world, mind)
             its_world = its_world or prepared.world()
@@ -113,18 +115,23 @@ def run(
         state = prepared.first_state(enter(open_chroma(chroma, out, prepared.embed)) if chroma else None)
         _live_days(Simulation(prepared, minds, its_world, pool, stopwatch), state, writer, journal, meter)
     if study.report:
-        write_report(Run(out), model=prepared, progress=progress)
+        write_report(Run(out), prepared=prepared, progress=progress)
     return Run(out)
 
 
 def _live_days(
     simulation: Simulation, state: State, writer: RunWriter, journal: Journal, meter: Meter
 ) -> None:
-    model, world, context, out = simulation.model, simulation.world, simulation.minds.context, writer.folder
-    dates, earlier = model.dates, writer.manifest.incidents
+    prepared, world, context, out = (
+        simulation.prepared,
+        simulation.world,
+        simulation.minds.context,
+        writer.folder,
+    )
+    dates, earlier = prepared.dates, writer.manifest.incidents
     if context and context.ratings:
-        context.ratings.warn(model.problems)
-        writer.manifest.warnings = model.problems.found
+        context.ratings.warn(prepared.problems)
+        writer.manifest.warnings = prepared.problems.found
     for name, table in single_tables(simulation):
         writer.write_table(name, table)
     if writer.manifest.dates:
@@ -134,7 +141,7 @@ def _live_days(
         state = _with_memories(simulation, state)
 
     for done in range(len(writer.manifest.dates), len(dates)):
-        model.progress("Living the days", done, len(dates))
+        prepared.progress("Living the days", done, len(dates))
         meter.check_clock()
         day = live_day(simulation, state, dates[done], Run(out) if done else None)
         with simulation.stopwatch.timing("writing"):
@@ -142,24 +149,25 @@ def _live_days(
         del day  # Or it would stay in memory through the next.
         manifest, met = writer.manifest, world.problems.found if isinstance(world, HasProblems) else []
         manifest.seconds = {step: round(seconds, 2) for step, seconds in simulation.stopwatch.seconds.items()}
-        manifest.incidents = added_up([*earlier, *model.incidents.found, *met])
+        manifest.incidents = added_up([*earlier, *prepared.incidents.found, *met])
         manifest.mode_constants |= {kind: named_constants(table) for kind, table in state.constants.items()}
         writer.finish_day(
             dates[done], counts, {"world": world.save(), **state.save()}, asdict(journal.usage())
         )
-    model.progress("Living the days", len(dates), len(dates))
+    prepared.progress("Living the days", len(dates), len(dates))
 
 
 def _with_memories(simulation: Simulation, state: State) -> State:
     """Give people what the study carries over from another run, and what it plants."""
-    model, minds = simulation.model, simulation.minds
-    learning, start = model.study.learning, model.dates[0]
+    prepared, minds = simulation.prepared, simulation.minds
+    learning, start = prepared.study.learning, prepared.dates[0]
     if learning.carried:
         earlier, same = Run(learning.carried), ["age", "home_lon", "home_lat"]
+        earlier.require_dates()
         if (
             not earlier.table("people")
             .select(same)
-            .equals(people_table(model.town, minds.names()).select(same))
+            .equals(people_table(prepared.town, minds.names()).select(same))
         ):
             raise InputError(
                 f"{earlier.folder} has other people. "
@@ -170,8 +178,8 @@ def _with_memories(simulation: Simulation, state: State) -> State:
     if learning.planted:
         if not minds.context or not len(minds.panel):
             raise InputError("Only the panel has memories in words. Give --panel, or plant none.")
-        reading, prompter = Reading(model.study.encoding), minds.context.prompter
-        plant(learning.planted, state.store, minds.panel, model.town.city, start, prompter, reading)
+        reading, prompter = Reading(prepared.study.encoding), minds.context.prompter
+        plant(learning.planted, state.store, minds.panel, prepared.town.city, start, prompter, reading)
     return state
 
 
@@ -192,6 +200,7 @@ def _manifest(prepared: TravelModel, model: Model | None, world: World | None, m
         versions={"python": platform.python_version()}
         | {name: metadata.version(name) for name in _LIBRARIES}
         | {part: str(name) for part, name in own.items() if name},
+        population_from=prepared.town.population_from,
         credits=[prepared.profile.credit],
         warnings=prepared.problems.found,
     )
@@ -199,7 +208,7 @@ def _manifest(prepared: TravelModel, model: Model | None, world: World | None, m
 
 @contextmanager
 def _journal_of(writer: RunWriter) -> Iterator[Journal]:
-    """A failure that a finished day rests on stands. Any later one gets another chance."""
+    """Calls that failed after the last finished day are tried again. Earlier failures stand."""
     with closing(Journal(writer.folder / JOURNAL_FILE)) as journal:
         settled = writer.manifest.model_usage_by_day[-1:]
         journal.forgive_after(Usage.of(*settled[0].values()) if settled else Usage())

@@ -62,6 +62,7 @@ def _comparison_lines(found: "Comparison") -> Iterator[str]:
     yield from _table("% of trips", found.modes, ".2f")
     yield from _table("", {MEASURES[name]: it for name, it in found.measures.items()}, ".2f")
     yield from _table("Rides a day", dict(list(found.lines.items())[:_SHOWN]), ",.0f")
+    yield f"  Totals are for {found.stand_for}."
     yield "  * The change lies outside its 95% interval."
     if found.everyone:
         yield from (

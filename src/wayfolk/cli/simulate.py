@@ -59,10 +59,11 @@ def demo(
     """Let 1,000 people live five days in a sample city."""
     from wayfolk.city.samples import sample_city
     from wayfolk.core.settings.study import Study
+    from wayfolk.core.vocabulary import MINDS, ModelUse
 
     with progress_bars() as progress:
         sample = sample_city(city, progress)
-    panel = 0 if str(mind).lower() == "rules" else DEMO_PANEL
+    panel = 0 if MINDS.get(str(mind).lower()) == ModelUse.NONE else DEMO_PANEL
     study = Study(
         osm=sample.osm,
         gtfs=[sample.gtfs],

@@ -31,6 +31,7 @@ def summary_lines(summary: dict[str, Any]) -> Iterator[str]:
     )
     share = summary["outside_share"]
     yield f"Outside:   {share['trips']:.0%} of trips, {share['distance']:.0%} of the distance{outsiders}"
+    yield f"Totals:    for {summary['stand_for']}"
     if summary["profile"] in ("montpellier", "us"):
         yield f"Behaviour: borrowed from the profile {summary['profile']}, and not locally validated"
     yield f"Decisions: {', '.join(f'{count:,} {who}' for who, count in summary['decided_by'].items())}"

@@ -56,7 +56,7 @@ def read_bytes(path: Path, most_bytes: int, *, remedy: str = "Check the path.") 
         raise InputError(f"{path} cannot be read ({error.strerror}). {remedy}") from error
     except ValueError as error:
         raise InputError(f"{str(path)!r} is not the name of a file. {remedy}") from error
-    _require_within(path, "is", max(size, len(data)), most_bytes)
+    require_within(path, "is", max(size, len(data)), most_bytes)
     return data
 
 
@@ -65,13 +65,13 @@ def opening_zip(path: Path, data: bytes, most_bytes: int, *, remedy: str) -> Ite
     """Refuse a zip that would unpack to more than the limit, or that proves damaged within the block."""
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            _require_within(path, "unzips to", sum(it.file_size for it in archive.infolist()), most_bytes)
+            require_within(path, "unzips to", sum(it.file_size for it in archive.infolist()), most_bytes)
             yield archive
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
         raise InputError(f"{path} is cut short, damaged or locked by a password. {remedy}") from error
 
 
-def _require_within(path: Path, verb: str, size: int, most_bytes: int) -> None:
+def require_within(path: Path, verb: str, size: int, most_bytes: int) -> None:
     if size > most_bytes:
         kind = "file of settings" if path.suffix.lower() == ".toml" else "table"
         raise InputError(

@@ -25,7 +25,7 @@ class Row:
     network: Literal["walk", "bicycle", "car", "transit"]
     """The mode whose streets or timetable it uses, at that mode's pace."""
     kmh: str | float = math.nan
-    """A steady speed, unless the roads or the timetable set one."""
+    """A steady speed. Only a mode with a network of its own has one."""
     top_kmh: float
     """No valid trip is faster."""
     crow_kmh: float
@@ -36,8 +36,11 @@ class Row:
     """A longer trip is not offered."""
     vehicle: Literal["bicycle", "car"] | None = None
     """Only someone who has this may use the mode, and it must come home with them."""
+    is_traffic: bool = False
+    """It puts a car on the road, which adds to congestion and pays tolls."""
     time_weight: str | float = 1.0
     """A minute of it, in minutes of riding."""
+    price_per_trip: str | float = 0.0
     price_per_km: str | float = 0.0
     rain_utility: str | float = 0.0
     words: Words
@@ -74,7 +77,7 @@ class Mode(Term):
         matsim="bike", sumo="bicycle", colour="#56b4e9",
     )  # fmt: skip
     CAR = Row(
-        network="car", top_kmh=180, crow_kmh=130, vehicle="car", price_per_km="fuel_per_km",
+        network="car", top_kmh=180, crow_kmh=130, vehicle="car", is_traffic=True, price_per_km="fuel_per_km",
         words=Words("drive", "drove", "driving", "Drive"), phrase="driving", has_fans=True,
         matsim="car", sumo="car", colour="#d55e00",
     )  # fmt: skip
@@ -85,8 +88,8 @@ class Mode(Term):
     )  # fmt: skip
     TRANSIT = Row(
         network="transit", top_kmh=350, crow_kmh=60, door_to_door_m_per_s=4.0, longest_minutes=150,
-        words=Words("take public transport", "rode", "public transport", "Take"), phrase="taking the bus",
-        has_fans=True, matsim="pt", sumo="public", colour="#0072b2",
+        price_per_trip="fare", words=Words("take public transport", "rode", "public transport", "Take"),
+        phrase="taking the bus", has_fans=True, matsim="pt", sumo="public", colour="#0072b2",
     )  # fmt: skip
 
     @property
@@ -101,6 +104,7 @@ class Mode(Term):
 
 
 VEHICLE_MODES = [mode for mode in Mode if mode.row.vehicle]
+TRAFFIC_MODES = [mode for mode in Mode if mode.row.is_traffic]
 ROAD_MODES = [mode for mode in Mode if mode.network == Mode.CAR]
 
 if TYPE_CHECKING:

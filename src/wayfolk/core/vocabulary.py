@@ -86,6 +86,10 @@ class Sex(Term):
     UNKNOWN = 2
 
 
+PopulationSource = Literal["study", "zones", "map"]
+"""What says how many real people a sample stands for."""
+
+
 class DecidedBy(Term):
     """How a decision was made. For the first two, tables give the name of the person's mind."""
 

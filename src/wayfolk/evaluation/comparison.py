@@ -10,7 +10,7 @@ import polars as pl
 
 from wayfolk.core.clock import MINUTE_S
 from wayfolk.core.geo import METRES_PER_DEGREE
-from wayfolk.core.modes import Mode
+from wayfolk.core.modes import TRAFFIC_MODES, Mode
 from wayfolk.evaluation import influence
 from wayfolk.evaluation.intervals import Difference, difference_of
 from wayfolk.evaluation.pairing import Pair, Pairing
@@ -58,16 +58,18 @@ class Comparison:
     """In percent of trips."""
     measures: dict[str, Difference]
     lines: dict[str, Difference]
-    """Rides a day, scaled up from the sample, on the lines that changed most."""
+    """Rides a day by those whom the people `stand_for`, on the lines that changed most."""
     by_day: list[dict[str, Any]]
     given_up: float | None
-    """Activities a day, scaled up. This and the next three need paired runs."""
+    """Activities a day, likewise. This and the next three need paired runs."""
     everyone: Standing | None
     groups: list[Standing]
     areas: list[Standing]
     reasons: list[dict[str, Any]]
     ratings: list[dict[str, Any]]
     by_gain: list[dict[str, Any]]
+    stand_for: str = ""
+    """Whom the totals count."""
 
 
 def compare_runs(pairing: Pairing, *, give_up_minutes: float) -> Comparison:
@@ -104,6 +106,7 @@ def compare_runs(pairing: Pairing, *, give_up_minutes: float) -> Comparison:
         reasons=influence.changed_minds(base, other, dates) if is_paired else [],
         ratings=ratings,
         by_gain=influence.by_gain(base, other, dates) if ratings else [],
+        stand_for=other.stand_for,
     )
 
 
@@ -113,7 +116,7 @@ def _by_household(run: Run, dates: Sequence[dt.date]) -> pl.DataFrame:
         *((mode == label).sum().alias(label) for label in Mode.labels()),
         trips=pl.len(),
         minutes=(pl.col("arrive_s") - pl.col("depart_s")).sum(),
-        car_km=(pl.col("distance_m") * (mode == "car")).sum(),
+        car_km=(pl.col("distance_m") * mode.is_in([it.label for it in TRAFFIC_MODES])).sum(),
         late_minutes=(pl.col("arrive_s") - pl.col("due_s")).clip(lower_bound=0).sum(),
     )  # fmt: skip
     is_done = (pl.col("activity") != "home") & ~pl.col("found_closed")

@@ -52,7 +52,7 @@ def score(days: Aggregates, reference: Aggregates) -> Scores:
         if curve and observed:
             scores[name] = ks_statistic(curve, observed)
     gaps = {
-        f"mode/{band}/{mode}": 100 * abs(days.modes[band][mode] - share)
+        f"mode/{band}/{mode}": 100 * abs(days.modes[band].get(mode, 0.0) - share)
         for band, shares in reference.modes.items()
         if band in days.modes
         for mode, share in shares.items()

@@ -73,7 +73,7 @@ def models(study: Study, candidates: Sequence[Study], learnt: Survey | None) -> 
     are_served = all(it.base_url for it in candidates)
     prompts = study.asking.prompts if study.asking.prompts != "auto" else "full" if are_served else "short"
     common = {
-        "mind": "agent" if study.mind == "agent" else "guided",
+        "mind": study.mind if study.all_think else "guided",
         "panel": 0,
         "learning": {"habits": False},
     }

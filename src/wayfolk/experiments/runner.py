@@ -85,13 +85,16 @@ def _settings(setup: Setup) -> dict[str, Any]:
         return settings | {"model": model, "the number of days": study.days}
 
     studies = {arm.name: arm.source for arm in setup.design.arms if isinstance(arm.source, Study)}
+    unplanted = [
+        it.changed(learning={"planted": None}) for it in studies.values()
+    ]  # Each trial checks those.
     whole = {
         "the experiment": setup.design.name,
         "the list of arms": [arm.name for arm in setup.design.arms],
         "the judge": setup.judge
         and f"{resolved(setup.judge.changed(mind='shared'))['model']} on {setup.judged}",
         "an input file": [
-            *sorted({sha256 for it in studies.values() for sha256 in hashes_of_inputs(it).values()}),
+            *sorted({sha256 for it in unplanted for sha256 in hashes_of_inputs(it).values()}),
             *map(sha256_of, setup.inputs),
         ],
     }

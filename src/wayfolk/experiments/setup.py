@@ -10,6 +10,7 @@ import polars as pl
 
 from wayfolk.core.errors import InputError, suggest
 from wayfolk.core.files import cache_folder, sha256_of, writing
+from wayfolk.core.parquet import require_whole, to_parquet
 from wayfolk.core.progress import Progress
 from wayfolk.core.settings.base import read_toml
 from wayfolk.core.settings.study import Study, anchor_paths
@@ -55,7 +56,7 @@ class Setup:
     def keep_diaries(self, arm: Arm, number: int, diaries: Survey) -> None:
         for name in _TABLES:
             with writing(self.folder_of(arm, number) / f"{name}.parquet") as scratch:
-                getattr(diaries, name).write_parquet(scratch)
+                scratch.write_bytes(to_parquet(getattr(diaries, name)))
 
     def diaries_of(self, arm: Arm, number: int) -> Survey:
         """Return the days that are scored: residents' weekdays."""
@@ -63,7 +64,9 @@ class Setup:
             diaries = planned_diaries(run) if self.design.before_repair else run_diaries(run)
             return diaries.only(pl.col("resident") & (pl.col("day_type") == "weekday"))
         folder = self.folder_of(arm, number)
-        return Survey(*(pl.read_parquet(folder / f"{name}.parquet", glob=False) for name in _TABLES))
+        for path in (paths := [folder / f"{name}.parquet" for name in _TABLES]):
+            require_whole(path, remedy="Restore it, or run the experiment into a new folder.")
+        return Survey(*(pl.read_parquet(path, glob=False) for path in paths))
 
 
 SIZES = {"ablation": (50, 1), "models": (20, 5), "memory": (5, 20), "baselines": (2000, 1)}
@@ -98,8 +101,8 @@ def set_up(
     study = study.changed(
         people=request.people or SIZES[name][0],
         days=request.days or SIZES[name][1],
-        mind=study.mind if study.mind == "agent" or name == "baselines" else "guided",
-        preset="survey" if name == "baselines" and study.mind in ("rules", "shared") else study.preset,
+        mind=study.mind if study.all_think or name == "baselines" else "guided",
+        preset="survey" if name == "baselines" and not study.all_think else study.preset,
         panel=0,
         personas=study.personas or ("example" if name == "memory" and not request.people else None),
     )

@@ -1,4 +1,4 @@
-"""The `agent` mind: the model calls tools, writes its own plan, and meets the validator's objections."""
+"""The `agent` mind: the model calls tools, writes its own plan, and revises it until it is valid."""
 
 import itertools
 from dataclasses import replace
@@ -39,7 +39,7 @@ class AgentMind(GuidedMind):
         return AgentEnvironment(study, template, client, self._context.knowledge)
 
     def plan(self, morning: Snapshot, who: Ints, record: Record) -> Snapshot:
-        """All see one morning, and their requests are met afterwards by person, so order cannot matter."""
+        """All read one snapshot, and their writes are made afterwards by person, so order cannot matter."""
         requests, done = self._environment.client.requests, itertools.count(1)
 
         def plan_one(person: int) -> Session:
@@ -62,8 +62,8 @@ class AgentMind(GuidedMind):
             planned.state.store.put(person, bank)
         return planned
 
-    def _session(self, city: Snapshot, person: int) -> Session:
-        session, repeats, limits = self._environment.open(city, person), 0, self._context.study.agent
+    def _session(self, morning: Snapshot, person: int) -> Session:
+        session, repeats, limits = self._environment.open(morning, person), 0, self._context.study.agent
         try:
             while session.count(SUBMIT) <= limits.corrections:
                 steps = len(session.calls) - session.count(SUBMIT) - self._context.study.asking.stages
@@ -98,17 +98,17 @@ class AgentMind(GuidedMind):
         assert isinstance(asker, Asker)  # Agents work on the driver.
         return asker.note("attached_tool", request, lambda: self._environment.answer(session, call))
 
-    def _decisions(self, city: Snapshot, who: Ints, sessions: list[Session]) -> list[Compressed]:
+    def _decisions(self, morning: Snapshot, who: Ints, sessions: list[Session]) -> list[Compressed]:
         """A written plan is a decision with one option."""
         each, log = np.arange(len(who)), DecisionLog()
         offers = Offers.of(each, np.zeros(len(who), dtype=np.uint64), np.zeros(len(who)), np.zeros_like(who))
-        labels = pl.Series([_in_words(city, city.agenda.of_person(person)) for person in who])
+        labels = pl.Series([_in_words(morning, morning.agenda.of_person(person)) for person in who])
         about = pl.repeat("the day", len(who), eager=True)
-        choices = ChoiceSet(Decision.PLAN, city.date, who, offers.identity, about, offers, labels)
+        choices = ChoiceSet(Decision.PLAN, morning.date, who, offers.identity, about, offers, labels)
         by = pl.Series([self.name if it.draft else DecidedBy.FALLBACK.label for it in sessions])
         accounts = {n: _account(it) for n, it in enumerate(sessions) if it.draft}
         log.add(choices, offers.prior, offers.prior, np.ones(len(who)), each, by, accounts)
-        return log.tables(city.town.city.timetable)
+        return log.tables(morning.town.city.timetable)
 
 
 def _account(session: Session) -> Account:
@@ -116,10 +116,10 @@ def _account(session: Session) -> Account:
     return Account(session.stages["decision"], "model", stages, [], [], session.known)
 
 
-def _in_words(city: Snapshot, day: Agenda) -> str:
+def _in_words(morning: Snapshot, day: Agenda) -> str:
     stays = (
         f"{hhmm(day.start_s[row])} {Activity(day.activity[row]).label} "
-        f"at {city.places.label[int(day.place[row])]}"
+        f"at {morning.places.label[int(day.place[row])]}"
         + (f" by {Mode(day.mode[row]).label}" if day.mode[row] >= 0 else "")
         for row in np.flatnonzero(day.activity != Activity.HOME)
     )

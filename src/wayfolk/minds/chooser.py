@@ -1,4 +1,8 @@
-"""How every choice is made: the options get their prior, a mind shifts it, and a keyed draw picks one."""
+"""How every choice is made: the options get their prior, a mind shifts it, and a keyed draw picks one.
+
+A `ChoiceSet` is many choices of one kind. Its `person` has a row for each choice. Its `offers` have a row for
+each option, with the number of its `choice` and its `prior`. `decide` returns the offer taken in each choice.
+"""
 
 from dataclasses import replace
 

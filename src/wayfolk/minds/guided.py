@@ -80,7 +80,7 @@ class GuidedMind(Mind):
         ]
         unit = ratings.raters[-1].scale.unit
         by_offer = np.array([self._verdict_shift(it, unit) if it else 0.0 for it in brief.verdicts])
-        shift = ratings.tamed(sum(by_sphere, 0.0), offers, by_offer)
+        shift = ratings.offer_shifts(sum(by_sphere, 0.0), offers, by_offer)
         return (
             None if np.isnan(shift).any() else Thought(brief, shift, bool(by_sphere) or any(brief.verdicts))
         )

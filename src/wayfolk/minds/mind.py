@@ -1,4 +1,4 @@
-"""The seam between a day's steps and whoever weighs their options."""
+"""What a mind must do, and what the built-in ones are given."""
 
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
@@ -57,7 +57,7 @@ class Mind(Protocol):
     writes_plans: bool = False
     """It must `plan`, and is not asked about outlines and places."""
     weighs_as: str = ""
-    """Another name for the choices that it weighs."""
+    """What `decided_by` says of the choices that it weighs, if not `name`."""
 
     def weigh(self, choices: ChoiceSet, situation: Situation) -> Shifts:
         """Return a shift of utility for each of `choices.offers`. Several threads may call this at once."""

@@ -24,7 +24,7 @@ class Minds:
         @cache
         def built_in(name: str) -> Mind:
             # Imported only if it is used, since the agent's MCP library takes a second.
-            kind = getattr(import_module(f"wayfolk.minds.{name}"), f"{name.title()}Mind")
+            kind = getattr(import_module(f"wayfolk.minds.{name}"), f"{name.title().replace('_', '')}Mind")
             return kind(context) if MINDS[name] > ModelUse.NONE else kind()
 
         if own and own.name in (*MINDS, *DecidedBy.labels()):

@@ -78,7 +78,7 @@ class Scale:
         return max(self.anchor, 2 * self.dead_zone, 1e-6)
 
     @property
-    def hears_anchors(self) -> bool:
+    def responds_to_anchors(self) -> bool:
         return self.anchor > self.dead_zone
 
 
@@ -169,14 +169,16 @@ class FactRatings:
         # Taking off the population's mean shift on an ordinary day leaves the survey's level alone.
         self._ordinary = np.array([said.usual_share for said in facts.statements]) @ self.table
 
-    def tamed(self, by_topic: Floats | float, offers: Offers, by_offer: Floats | float = 0.0) -> Floats:
+    def offer_shifts(
+        self, by_topic: Floats | float, offers: Offers, by_offer: Floats | float = 0.0
+    ) -> Floats:
         """Return each offer's shift of utility, given its person's shifts by topic and any of its own."""
         total = ((by_topic - self._ordinary) * offers.by_topic).sum(axis=1) + by_offer
         return self._gain * total.clip(-MOST_SHIFT, MOST_SHIFT)
 
     def warn(self, problems: Problems) -> None:
         for rater in self.raters:
-            if not rater.scale.hears_anchors:
+            if not rater.scale.responds_to_anchors:
                 subject = "what people do" if rater.sphere == Sphere.DAY else "how people travel"
                 problems.add(
                     self._model_name,

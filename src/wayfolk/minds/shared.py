@@ -20,7 +20,7 @@ class SharedMind(Mind):
             choices.offers,
             situation.facts.on(choices.date)[choices.person],
         )
-        shift = ratings.tamed((holds @ ratings.table)[offers.choice], offers)
+        shift = ratings.offer_shifts((holds @ ratings.table)[offers.choice], offers)
         if ratings.is_unrated.any():
             shift[((holds @ ratings.is_unrated)[offers.choice] & offers.by_topic).any(axis=1)] = np.nan
         return Shifts(shift)

@@ -8,7 +8,8 @@ from typing import Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from wayfolk.core.errors import InputError, require_known_format, suggest
-from wayfolk.core.files import write_text
+from wayfolk.core.faults import remedy_for
+from wayfolk.core.files import read_bytes, write_text
 from wayfolk.core.problems import Problems
 from wayfolk.core.settings.study import SHIPPED_PROFILES
 from wayfolk.core.text import decode
@@ -21,6 +22,8 @@ _LENDERS = {"weekday": "montpellier", "weekend": "us"}
 
 Odds = tuple[list[int], list[float]]
 """The edges between bands of seconds, and the log-odds of each band."""
+
+_MOST_BYTES = 50_000_000
 
 
 class _Part(BaseModel):
@@ -84,13 +87,12 @@ def profile_bytes(name: str) -> bytes:
     """Return the file of a shipped profile, given its name, or of any other, given its path."""
     if name.lower() in SHIPPED_PROFILES:
         return (resources.files("wayfolk.people") / "profiles" / f"{name.lower()}.json").read_bytes()
-    try:
-        return Path(name).read_bytes()
-    except OSError as error:
+    if not Path(name).is_file():
         raise InputError(
             f"There is no profile {name!r}. {suggest(Path(name).name, SHIPPED_PROFILES)} "
             "Or give a file from `wayfolk fit`."
-        ) from error
+        )
+    return read_bytes(Path(name), _MOST_BYTES)
 
 
 def load_profile(name: str) -> Profile:
@@ -102,7 +104,7 @@ def load_profile(name: str) -> Profile:
             require_known_format(fault["input"], name)
         where = ".".join(map(str, fault["loc"])) or "the file"
         raise InputError(
-            f"{name} is not a profile ({where}: {fault['msg']}). Make one with `wayfolk fit`."
+            f"{name} is not a profile at {where}. {remedy_for(fault)} Make one with `wayfolk fit`."
         ) from None
 
 

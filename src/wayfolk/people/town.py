@@ -10,13 +10,14 @@ import polars as pl
 from wayfolk.city.city import City
 from wayfolk.city.land_use.gateways import with_outside
 from wayfolk.city.land_use.own_places import with_own_places
+from wayfolk.city.land_use.places import estimate_residents
 from wayfolk.city.land_use.zones import Zones, apply_zones
 from wayfolk.city.streets.detours import as_the_crow_flies
 from wayfolk.core.errors import InputError
 from wayfolk.core.problems import Problems
 from wayfolk.core.settings.study import Study
 from wayfolk.core.text import Reading
-from wayfolk.core.vocabulary import Activity
+from wayfolk.core.vocabulary import Activity, PopulationSource
 from wayfolk.people.classes import DISTANCES_M, DayType
 from wayfolk.people.population import Population
 from wayfolk.people.profile import Households, Profile
@@ -45,6 +46,7 @@ class Town:
     """They are the first people."""
     weight: float
     """How many real people each one stands for."""
+    population_from: PopulationSource
     zones: Zones | None
 
     def zones_table(self) -> pl.DataFrame:
@@ -99,18 +101,20 @@ def populate(study: Study, city: City, profile: Profile, problems: Problems) -> 
     # Fitted on the survey's own mix of people, the constants let a zone with few cars drive less.
     mix = zones if study.mode_shares else None
 
-    counted = (
-        places.size(Activity.HOME)[places.serving(Activity.HOME)].sum()
-        if zones and zones.table["population"].sum()
-        else count
-    )
+    source: PopulationSource = "study"
+    if not (counted := float(study.population or 0)):
+        if zones and zones.table["population"].sum():
+            source, counted = "zones", float(places.size(Activity.HOME)[places.serving(Activity.HOME)].sum())
+        else:
+            source, counted = "map", max(estimate_residents(city.places), count)
     return Town(
         city=replace(city, places=places),
         reach=reach,
         population=Population.gather(rosters, everyday, seed=study.seed),
         draw_calibration=partial(_calibration_people, tables, everyday, mix, bicycle_share),
         personas=personas,
-        weight=float(study.population or counted) / count,
+        weight=counted / count,
+        population_from=source,
         zones=zones,
     )
 

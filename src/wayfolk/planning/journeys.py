@@ -14,7 +14,7 @@ from wayfolk.city.transit.timetable import Timetable
 from wayfolk.core.arrays import Bools, Floats, Ints, best_within, least_within, sum_within
 from wayfolk.core.clock import MINUTE_S
 from wayfolk.core.geo import crow_m, to_xyz
-from wayfolk.core.modes import Mode
+from wayfolk.core.modes import TRAFFIC_MODES, Mode
 from wayfolk.core.settings.changes import Fare, ParkingPrice, Toll
 from wayfolk.core.settings.sections import Prior
 from wayfolk.core.vocabulary import Activity
@@ -135,13 +135,10 @@ def _prices(
 ) -> Floats:
     """`parks` marks the itineraries that end away from home. In a car, only the driver pays."""
     count, mode, scenario = len(itineraries), itineraries.options.mode, city.scenario
-    fare, parking, toll = (
-        np.full(count, prior.fare),
-        np.full(count, prior.parking_price),
-        itineraries.options.toll,
-    )
+    fare, toll = Mode.column("price_per_trip", prior)[mode], itineraries.options.toll
+    parking = np.full(count, prior.parking_price)
     for fares in scenario.on(date, Fare):
-        applies = fares.is_during(itineraries.depart_s)
+        applies = fares.is_during(itineraries.depart_s) & (mode == Mode.TRANSIT)
         if fares.change.line:
             rides = itineraries.legs[itineraries.legs.mode == Mode.TRANSIT]
             applies &= (
@@ -159,7 +156,7 @@ def _prices(
             toll = toll + cordon.change.price * enters
     rates = zip(Mode, Mode.column("price_per_km", prior), strict=True)
     fuel = sum(rate * itineraries.metres_by(its) / 1000 for its, rate in rates if rate)
-    return fare * (mode == Mode.TRANSIT) + (parking * parks + toll) * (mode == Mode.CAR) + fuel
+    return fare + (parking * parks * (mode == Mode.CAR) + toll * np.isin(mode, TRAFFIC_MODES)) + fuel
 
 
 def _changed(price: Floats, applies: Bools, change: Fare | ParkingPrice) -> Floats:

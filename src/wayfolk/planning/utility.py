@@ -54,6 +54,7 @@ def as_learned(
     """Return each offer's prior with its familiarity, the delays and crowds that it is known for, and rain.
 
     The last two count only in the choices that are marked, since some minds read them in words instead.
+    Delays and crowds are minutes, and are scaled like time. Familiarity and rain are set as utility.
     """
     offers, prior, utility = choices.offers, study.prior, choices.offers.prior
     if choices.trips is not None:
@@ -62,7 +63,8 @@ def as_learned(
         utility = utility + study.learning.familiarity * total / np.bincount(offer, minlength=len(offers))
     offer, nth = np.nonzero(offers.subjects)
     delay, crowds = experience.of_subjects(choices.person[offers.choice[offer]], offers.subjects[offer, nth])
-    minutes = prior.delay_weight * delay + prior.crowding_weight * _CROWDED_RIDE_MINUTES * crowds
+    # A line that keeps to its timetable gives just what one that was never ridden promises.
+    minutes = prior.delay_weight * delay.clip(0) + prior.crowding_weight * _CROWDED_RIDE_MINUTES * crowds
     known_for = prior.utility_per_minute * sum_within(offer, minutes, len(offers))
     utility = utility + at_scale(known_for, choices.kind, prior) * feels_delays[offers.choice]
     if feels_rain.any():

@@ -42,7 +42,10 @@ def beside_the_survey(run: Run, kind: DayType, observed: Aggregates | None) -> d
     figures = {
         "modes": charts.bars(
             Mode.labels(),
-            {side: [100 * its.modes["all"][mode] for mode in Mode.labels()] for side, its in sides.items()},
+            {
+                side: [100 * its.modes["all"].get(mode, 0.0) for mode in Mode.labels()]
+                for side, its in sides.items()
+            },
             "% of trips",
         ),
         "lengths": charts.bars(
@@ -69,7 +72,6 @@ def beside_the_survey(run: Run, kind: DayType, observed: Aggregates | None) -> d
 
 
 def line_loads(run: Run) -> dict[str, Chart]:
-    weight = run.scan("people").select(pl.col("weight").first()).collect().item()
     rides = (
         run.scan("legs")
         .drop_nulls("line")
@@ -82,7 +84,7 @@ def line_loads(run: Run) -> dict[str, Chart]:
     return (
         {
             "loads": charts.bars(
-                rides["line"].to_list(), {"rides": rides["len"] * weight / len(run.dates)}, "rides a day"
+                rides["line"].to_list(), {"rides": rides["len"] * run.weight / len(run.dates)}, "rides a day"
             )
         }
         if rides.height

@@ -9,7 +9,7 @@ import numpy as np
 from wayfolk.city.streets.graph import Streets
 from wayfolk.city.weather import Weather
 from wayfolk.core import keyed
-from wayfolk.core.arrays import Floats, Ints, Keys
+from wayfolk.core.arrays import Arrays, Floats, Ints, Keys
 from wayfolk.core.clock import HOUR_S
 from wayfolk.core.geo import to_xyz
 from wayfolk.core.modes import Mode
@@ -19,6 +19,8 @@ _SQUARE_M = 2000.0
 _SPOTS = (np.arange(5) + 0.5) / 5
 _CARS_AN_HOUR_AT_HALF_SPEED = 400.0  # On the average street of a square.
 _LEAST_STREET_M, _SLOWEST = 5000.0, 3.0
+_MOST_CARS = 1000.0
+"""One drive stands for no more. A handful of people say nothing about a city's traffic."""
 _SHARE_LOST, _WET_SLOWNESS = 0.08, 0.1
 
 
@@ -32,20 +34,37 @@ class Roads:
         street_m = np.bincount(square, weights=lines.length_m[line] / np.bincount(line)[line]).clip(
             min=_LEAST_STREET_M
         )
-        self._half_speed_m = np.append(street_m, np.inf) * _CARS_AN_HOUR_AT_HALF_SPEED / weight
+        self._half_speed_m = (
+            np.append(street_m, np.inf) * _CARS_AN_HOUR_AT_HALF_SPEED / min(weight, _MOST_CARS)
+        )
+        self._chance = 1 - 1 / weight
         self.driven_m = np.zeros((len(self._squares) + 1, 24), dtype=np.int64)
         """Today's, by square and hour. The last row is for squares without streets."""
-        self._yesterday_m = self.driven_m
+        self.squared_m2 = np.zeros_like(self.driven_m)
+        """The same with each drive's metres squared."""
+        self.begin_day()
+
+    def save(self) -> Arrays:
+        return {"driven_m": self.driven_m, "squared_m2": self.squared_m2}
+
+    def restore(self, state: Arrays) -> None:
+        self.driven_m, self.squared_m2 = (state.get(name, blank) for name, blank in self.save().items())
 
     def begin_day(self) -> None:
-        self._yesterday_m, self.driven_m = self.driven_m, np.zeros_like(self.driven_m)
+        # A sample's total, squared, is too large on average by the chance in it, so that is taken off.
+        self._yesterday_m2 = (self.driven_m.astype(float) ** 2 - self._chance * self.squared_m2).clip(0)
+        self.driven_m, self.squared_m2 = np.zeros_like(self.driven_m), np.zeros_like(self.driven_m)
 
     def drive(
         self, origin: Floats, goal: Floats, depart_s: Ints, metres: Floats, keys: Keys, weather: Weather
     ) -> Floats:
         """Count these drives, and return the factor on each one's time. Ends are points in space."""
         square, hour = self._cells(origin, goal, depart_s)
-        np.add.at(self.driven_m, (square, hour), (metres / len(_SPOTS)).astype(np.int64)[:, None])
+        share_m = (metres / len(_SPOTS)).astype(np.int64)[:, None]
+        np.add.at(self.driven_m, (square, hour), share_m)
+        np.add.at(
+            self.squared_m2, (square, hour), share_m**2 * (square[:, None] == square[..., None]).sum(axis=2)
+        )
         return self._slowness(square, hour, -np.log(keyed.uniform(keys)), weather.is_wet_at(depart_s))
 
     def outlook(self, origin: Floats, goal: Floats, depart_s: Ints, weather: Weather) -> Floats:
@@ -58,7 +77,7 @@ class Roads:
         return square.reshape(-1, len(_SPOTS)), (depart_s // HOUR_S % 24)[:, None]
 
     def _slowness(self, square: Ints, hour: Ints, bad_luck: Floats | float, is_wet: Floats) -> Floats:
-        congestion = ((self._yesterday_m[square, hour] / self._half_speed_m[square]) ** 2).mean(axis=1)
+        congestion = (self._yesterday_m2[square, hour] / self._half_speed_m[square] ** 2).mean(axis=1)
         return np.minimum(1 + congestion * self._conditions.congestion, _SLOWEST) * (
             1 + self._conditions.delays * (_SHARE_LOST * bad_luck + _WET_SLOWNESS * is_wet)
         )

@@ -175,7 +175,9 @@ class BuiltInRouter:
             if mode.row.network in it.change.modes and it.is_during(time_s)
         )
         tolls = [
-            it for it in scenario.on(date, Toll) if mode == Mode.CAR and len(it.rows) and it.is_during(time_s)
+            it
+            for it in scenario.on(date, Toll)
+            if mode.row.is_traffic and len(it.rows) and it.is_during(time_s)
         ]
         streets = self.streets(mode, closed)
         paths = streets.paths(*_snapped(queries, streets), [(it.rows, it.change.price) for it in tolls])

@@ -69,7 +69,7 @@ class FolderRecord(BaseModel):
     @classmethod
     @contextmanager
     def claim(cls, folder: Path) -> Iterator[Self | None]:
-        """Keep other processes out of a folder. Yield its cover, unless it is new."""
+        """Keep other processes out of a folder. Yield its record, unless it is new."""
         cls.check(folder)
         try:
             folder.mkdir(parents=True, exist_ok=True)
@@ -116,6 +116,10 @@ def _binding(study: dict[str, Any], section: str = "") -> Iterator[tuple[str, An
             continue
         if name == "base_url":  # A server may move, but a model is asked otherwise without one.
             yield "the model", "on a server" if value else "embedded"
+        elif isinstance(value, str) and (name in ("planted", "weather") or value.lower().endswith(".gguf")):
+            yield section + name, value if value in ("none", "generated") else "a file"
+        elif isinstance(value, str) and name == "carried":
+            yield section + name, Path(value).name
         elif isinstance(value, dict) and section + name not in _TABLES:
             yield from _binding(value, f"{section}{name}.")
         else:

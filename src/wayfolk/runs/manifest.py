@@ -1,13 +1,18 @@
 """`run.json`: what was run, on what, and how far it got."""
 
 import datetime as dt
-from typing import Any, Literal
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel
 
 from wayfolk.core.problems import Problem
 from wayfolk.core.settings.models import Budget
+from wayfolk.core.settings.study import map_paths
+from wayfolk.core.vocabulary import PopulationSource
 from wayfolk.runs.folders import FolderRecord
+from wayfolk.runs.paths import as_stored, located
 
 
 class Branch(BaseModel):
@@ -17,8 +22,9 @@ class Branch(BaseModel):
 
 
 class Manifest(FolderRecord, BaseModel):
-    KIND = "a run"
+    KIND, VERSION = "a run", 2
 
+    format_version: int = 2
     status: Literal["running", "stopped", "finished"] = "running"
     study: dict[str, Any]
     """Every setting, with the defaults filled in."""
@@ -26,6 +32,8 @@ class Manifest(FolderRecord, BaseModel):
     """The SHA-256 of each input, by its name."""
     versions: dict[str, str]
     credits: list[str]
+    population_from: PopulationSource | None = None
+    """Format 1 does not say."""
     branch: Branch | None = None
     dates: list[dt.date] = []
     """The days that are written in full."""
@@ -45,6 +53,24 @@ class Manifest(FolderRecord, BaseModel):
     """About the inputs."""
     incidents: list[Problem] = []
     """What went wrong in an outside router or world, over all the commands so far."""
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        return super().read(folder)._with_paths(lambda path: located(path, folder))
+
+    def write(self, folder: Path) -> None:
+        FolderRecord.write(self._with_paths(lambda path: as_stored(path, folder)), folder)
+
+    def changed_inputs(self, now: dict[str, str]) -> list[str]:
+        """Name the inputs whose hashes are not those of the run. Format 1 has none for planted memories."""
+        unknown = ("planted",) * (self.format_version == 1)
+        return [
+            name for name, sha256 in now.items() if self.inputs.get(name) != sha256 and name not in unknown
+        ]
+
+    def _with_paths(self, convert: Callable[[str], object]) -> Self:
+        branch = self.branch and Branch(trunk=str(convert(self.branch.trunk)), days=self.branch.days)
+        return self.model_copy(update={"study": map_paths(self.study, convert), "branch": branch})
 
     @property
     def budget(self) -> Budget:

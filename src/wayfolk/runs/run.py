@@ -7,6 +7,7 @@ from typing import Any
 
 import polars as pl
 
+from wayfolk.core.clock import count_of
 from wayfolk.core.errors import InputError, suggest
 from wayfolk.core.modes import Mode
 from wayfolk.core.parquet import require_whole
@@ -53,7 +54,7 @@ class Run:
 
     def require_inputs(self, inputs: dict[str, str]) -> None:
         """Refuse files that have changed since the run. `inputs` are their hashes now."""
-        if changed := [name for name, sha256 in inputs.items() if self.manifest.inputs.get(name) != sha256]:
+        if changed := self.manifest.changed_inputs(inputs):
             raise InputError(
                 f"The {changed[0]} of {self.folder} has changed since it was run. Restore that file."
             )
@@ -70,6 +71,20 @@ class Run:
     def people(self) -> int:
         """How many there are. Their ids count from 1."""
         return self.scan("people").select(pl.len()).collect().item()
+
+    @cached_property
+    def weight(self) -> float:
+        """How many real people each one stands for."""
+        return self.scan("people").select(pl.col("weight").first()).collect().item()
+
+    @cached_property
+    def stand_for(self) -> str:
+        """Say whom the totals of this run count."""
+        residents = self.scan("people").select(pl.col("resident").sum()).collect().item()
+        if self.weight == 1:
+            return f"the {count_of(residents, 'simulated resident')} alone"
+        how = {"zones": ", the zones' total", "map": ", as estimated from the map's homes"}
+        return f"{self.weight * residents:,.0f} residents{how.get(self.manifest.population_from or '', '')}"
 
     def sampled(self, most: int) -> pl.Expr:
         """Return a filter that keeps no more than this many people, evenly spread."""
@@ -136,6 +151,7 @@ class Run:
             "status": manifest.status,
             "people": sum(roles.values()),
             "roles": roles,
+            "stand_for": self.stand_for,
             "profile": manifest.study["profile"],
             "outside_share": {
                 "trips": round(counts["outside_trips"] / max(counts["trips"], 1), 4),

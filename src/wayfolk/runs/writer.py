@@ -20,7 +20,7 @@ from wayfolk.runs.manifest import Manifest
 from wayfolk.runs.run import DAILY_TABLES
 
 _SO_FAR = (
-    *("branch", "dates", "counts", "mode_constants", "incidents"),
+    *("population_from", "branch", "dates", "counts", "mode_constants", "incidents"),
     *("model_usage", "model_usage_by_day", "ledger", "model_failures"),
 )
 
@@ -91,11 +91,8 @@ def _is_blank(manifest: Manifest) -> bool:
 
 def _carried_on(earlier: Manifest, wanted: Manifest, folder: Path) -> Manifest:
     changes = differences(earlier.study, wanted.study)
-    changes += [
-        f"{name} differs"
-        for name in sorted(earlier.inputs | wanted.inputs)
-        if earlier.inputs.get(name) != wanted.inputs.get(name)
-    ]
+    gone = earlier.inputs.keys() - wanted.inputs.keys()
+    changes += [f"{name} differs" for name in sorted({*gone, *earlier.changed_inputs(wanted.inputs)})]
     # A server may move. Weights that are run here are known by their content.
     for part in ("router", "world", "mind", *["model"] * (not changes and not wanted.study["base_url"])):
         was, now = (manifest.versions.get(part, "built in") for manifest in (earlier, wanted))

@@ -15,9 +15,9 @@ from wayfolk.core import keyed
 from wayfolk.core.arrays import Arrays, Bools, Floats, Ints, is_first, is_last
 from wayfolk.core.clock import DAY_END_S, DAY_START_S, MINUTE_S
 from wayfolk.core.geo import to_xyz
-from wayfolk.core.modes import ROAD_MODES, Mode
+from wayfolk.core.modes import ROAD_MODES, TRAFFIC_MODES, Mode
 from wayfolk.core.settings.sections import Conditions
-from wayfolk.routing.itineraries import Legs
+from wayfolk.routing.itineraries import Itineraries, Legs
 from wayfolk.routing.roads import Roads
 from wayfolk.simulation.vehicles import Fleet
 from wayfolk.simulation.world import Departures, Event, Observations
@@ -51,16 +51,19 @@ class BuiltInWorld:
             routes_called(trouble.line, city.timetable)  # Refuses an unknown line before the first day.
 
     def save(self) -> Arrays:
-        return {"driven_m": self._roads.driven_m}
+        return self._roads.save()
 
     def restore(self, state: Arrays) -> None:
-        self._roads.driven_m = state["driven_m"]
+        self._roads.restore(state)
 
     def begin(self, date: dt.date, weather: Weather) -> None:
         self._date, self._weather, self._now_s = date, weather, DAY_START_S
         self._fleet = Fleet(self._city, date, weather, self._conditions, seed=self._seed, weight=self._weight)
         self._roads.begin_day()
         self._steps = self._steps_of(Departures.none())
+
+    def expect(self, planned: Itineraries) -> None:
+        self._fleet.loads.expect(planned.legs[planned.legs.mode == Mode.TRANSIT])
 
     def earliest_departure_s(self, mode: Ints) -> Ints:
         return np.full(len(mode), DAY_START_S)
@@ -90,7 +93,7 @@ class BuiltInWorld:
         keys = keyed.key(
             self._seed, "drive", self._date.toordinal(), person[drives], free_s[drives] // self.tick_s
         )
-        metres = (legs.distance_m * (legs.mode == Mode.CAR))[drives]
+        metres = (legs.distance_m * np.isin(legs.mode, TRAFFIC_MODES))[drives]
         takes_s[drives] = takes_s[drives] * self._roads.drive(
             origin, goal, free_s[drives], metres, keys, self._weather
         )
@@ -138,8 +141,10 @@ class BuiltInWorld:
         ]
         is_missed = (steps.leaves_s[rows] < steps.free_s[rows]) & ~steps.stays_seated[rows]
         trying = rows[~is_missed & ~steps.is_cancelled[rows]]
-        steps.crowding[trying] = self._fleet.board(steps[trying])
-        steps.crowding[trying[steps.stays_seated[trying] & np.isnan(steps.crowding[trying])]] = 1.0
+        keys = keyed.key(
+            self._seed, "room", self._date.toordinal(), steps.option[trying], steps.start_s[trying]
+        )
+        steps.crowding[trying] = self._fleet.loads.board(steps[trying], keys)
         waits = steps[rows]
         event = np.select(
             [waits.is_cancelled, is_missed, np.isnan(waits.crowding)],

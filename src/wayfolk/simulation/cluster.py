@@ -63,7 +63,7 @@ class Cluster:
 
 @contextmanager
 def open_cluster(
-    address: str, model: TravelModel, open_minds: Callable[..., Minds], asker: Asker | None, slots: int
+    address: str, prepared: TravelModel, open_minds: Callable[..., Minds], asker: Asker | None, slots: int
 ) -> Iterator[Cluster]:
     """Join a cluster. Wayfolk never starts one."""
     if address.strip().lower() in ("", "local"):
@@ -80,7 +80,7 @@ def open_cluster(
             raise InputError(f"No Ray cluster answers at {address} ({cause}). Check the address.") from error
     try:
         with _answering(ray, asker, slots) as remote:
-            yield Cluster(ray, _Job(uuid.uuid4().hex, ray.put((model, open_minds)), remote))
+            yield Cluster(ray, _Job(uuid.uuid4().hex, ray.put((prepared, open_minds)), remote))
     finally:
         if joins:
             ray.shutdown()
@@ -130,7 +130,7 @@ def _do(job: _Job, task: Task[Part, Result], saved: dict[str, Arrays], date: dt.
 
     if job.name not in _OPENED:
         _OPENED.clear()
-        model, open_minds = ray.get(job.parts)
-        _OPENED[job.name] = model, open_minds(model, job.remote)
-    model, minds = _OPENED[job.name]
-    return task(model.assess(model.first_state().restored(saved), date), minds, part)
+        prepared, open_minds = ray.get(job.parts)
+        _OPENED[job.name] = prepared, open_minds(prepared, job.remote)
+    prepared, minds = _OPENED[job.name]
+    return task(prepared.assess(prepared.first_state().restored(saved), date), minds, part)

@@ -1,4 +1,8 @@
-"""One day for everyone, step by step. Five people and a million go through the same code, in batches."""
+"""One day for everyone, step by step. Five people and a million go through the same code, in batches.
+
+The steps are: what people know, outline, places, modes, check, travel, remember. `simulation.choose` takes a
+step for each batch of households, on whichever worker is free, and adds what they decided to the `record`.
+"""
 
 import datetime as dt
 from dataclasses import dataclass, replace
@@ -37,29 +41,31 @@ class Day:
 
 def live_day(simulation: Simulation, state: State, date: dt.date, past: Run | None = None) -> Day:
     """Live the day after those in `past`."""
-    model, minds, world = simulation.model, simulation.minds, simulation.world
+    prepared, minds, world = simulation.prepared, simulation.minds, simulation.world
     step, record = simulation.stopwatch.timing, Record()
 
-    with step("calibrating"):  # 1. What people know.
-        situation = model.assess(model.calibrated(state, date), date)
+    with step("calibrating"):  # Only on the first weekday, and the first day of a weekend.
+        state = prepared.calibrated(state, date)
 
-    with step("outlines and places"):  # 2 and 3, in `plan_activities`.
+    situation = prepared.assess(state, date)  # What people know.
+
+    with step("outlines and places"):  # `plan_activities`, for each batch.
         morning = plan_morning(simulation, situation, past, record)
 
     with step("agents"):  # They write their own day, in place of the one that was drawn.
         for mind, who in minds.among(minds.writes_plans):
             morning = mind.plan(morning, who, record)
 
-    with step("modes and routes"):  # 4 and 5, in `plan_travel`.
+    with step("modes and routes"):  # `plan_travel`, for each batch.
         batches = simulation.split(morning.agenda)
         routes = Routes.concat(simulation.choose(plan_travel, situation, batches, record))
 
-    with step("travelling"):  # 6. Travel.
-        world.begin(date, model.weather_on(date))
+    with step("travelling"):
+        world.begin(date, prepared.weather_on(date))
         lived = travel(situation, routes, world, (chooser := Chooser(situation, minds)).decide)
         record.add(chooser.finish())
 
-    with step("learning"):  # 7. Remember.
+    with step("learning"):
         state, memories = remember(simulation, situation, lived, record, past)
 
     return Day(morning, lived, record, memories, state)
@@ -67,16 +73,16 @@ def live_day(simulation: Simulation, state: State, date: dt.date, past: Run | No
 
 def plan_activities(situation: Situation, who: Ints, chooser: Chooser) -> Agenda:
     """For a batch of whole households."""
-    outlines = choose_outlines(situation, who, chooser.decide)  # 2. Outline.
-    agenda, placeless = drop_placeless(choose_places(situation, outlines, chooser.decide))  # 3. Places.
+    outlines = choose_outlines(situation, who, chooser.decide)
+    agenda, placeless = drop_placeless(choose_places(situation, outlines, chooser.decide))
     chooser.record.repairs.append(placeless[~chooser.minds.writes_plans[placeless.person]])
     return agenda
 
 
 def plan_travel(situation: Situation, agenda: Agenda, chooser: Chooser) -> Routes:
     """For a batch. Return its valid days, with the routes that there will be to choose from."""
-    with_modes = choose_modes(situation, agenda, chooser.decide)  # 4. Modes.
-    plans, repairs = make_valid(situation, with_modes)  # 5. Check.
+    with_modes = choose_modes(situation, agenda, chooser.decide)
+    plans, repairs = make_valid(situation, with_modes)  # The check.
     chooser.record.repairs.append(repairs)
     return routes_for(situation, plans)
 

@@ -24,7 +24,7 @@ Step = Callable[[Situation, Part, Chooser], Result]
 
 @dataclass(frozen=True)
 class Simulation:
-    model: TravelModel
+    prepared: TravelModel
     minds: Minds
     world: World
     workers: Workers = field(default_factory=lambda: Threads(1))
@@ -33,7 +33,7 @@ class Simulation:
     @cached_property
     def cuts(self) -> Ints:
         """Where each batch of whole households begins, and where the last ends."""
-        household, workers = self.model.town.population.people.household, self.workers.count
+        household, workers = self.prepared.town.population.people.household, self.workers.count
         count = workers * -(-len(household) // (workers * MOST_IN_A_BATCH))
         size = max(-(-len(household) // count), FEWEST_IN_A_BATCH)
         return np.append(np.unique(np.searchsorted(household, household[::size])), len(household))
@@ -53,7 +53,7 @@ class Simulation:
         for result in self.workers.map(task, situation, self.minds, parts):
             results.append(result)
             if len(parts) > 4 * self.workers.count:
-                self.model.progress(self.stopwatch.step.capitalize(), len(results), len(parts))
+                self.prepared.progress(self.stopwatch.step.capitalize(), len(results), len(parts))
         return results
 
     def choose(

@@ -53,7 +53,7 @@ def daily_tables(day: Day, simulation: Simulation) -> Iterator[tuple[str, pl.Dat
     faults = validate(lived.days, morning.people, city.places, (morning.really or morning.journeys).hours)
     yield "faults", faults_table(Repairs.concat(record.repairs), lived, faults, city)
     yield "facts", facts_table(morning, minds.reads_facts)
-    yield "weather", weather_table(simulation.model.weather_on(morning.date))
+    yield "weather", weather_table(simulation.prepared.weather_on(morning.date))
     yield "meetings", meetings_table(morning.meetings, lived.days, city.places)
     reviews = reviews_table(reviews_of(minds.panel, lived, morning), by="code")
     yield "reviews", pl.concat([morning.new_reviews, reviews]).sort("person_id", maintain_order=True)
@@ -65,11 +65,14 @@ def daily_tables(day: Day, simulation: Simulation) -> Iterator[tuple[str, pl.Dat
 
 
 def single_tables(simulation: Simulation) -> Iterator[tuple[str, pl.DataFrame]]:
-    town, context = simulation.model.town, simulation.minds.context
+    town, context = simulation.prepared.town, simulation.minds.context
     yield "people", people_table(town, simulation.minds.names())
     yield "friends", friends_table(town.population.ties)
     yield "zones", town.zones_table()
-    yield "knowledge", _of_rows(simulation.model.knowledge, question=str, answer=str, theme=str, source=str)
+    yield (
+        "knowledge",
+        _of_rows(simulation.prepared.knowledge, question=str, answer=str, theme=str, source=str),
+    )
     ratings = context.ratings.rows() if context and context.ratings else []
     yield (
         "ratings",

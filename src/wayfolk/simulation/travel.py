@@ -15,7 +15,7 @@ from wayfolk.planning.routes import RouteChooser, Routes
 from wayfolk.planning.schedules import time_to_leave
 from wayfolk.planning.situation import Situation
 from wayfolk.routing.itineraries import Itineraries
-from wayfolk.simulation.world import MISHAPS, Departures, Event, Observations, World
+from wayfolk.simulation.world import MISHAPS, Departures, Event, Observations, ReadsPlans, World
 
 _NOT_DUE = 2 * DAY_END_S
 _MOST_MISHAPS = 4
@@ -39,6 +39,8 @@ class LivedDay:
 def travel(situation: Situation, routes: Routes, world: World, decide: Decide) -> LivedDay:
     """Whoever is due chooses a route and sets off, and the world says what became of them."""
     travellers, now_s = _Travellers(situation, routes), DAY_START_S
+    if isinstance(world, ReadsPlans):
+        world.expect(routes.options[is_first(routes.options.options.query)])
     seen, seen_row, stranded = list[Observations](), [], None
     while now_s < DAY_END_S or (travellers.leave_s <= DAY_END_S).any():
         due = np.flatnonzero(travellers.leave_s < now_s + world.tick_s)

@@ -18,10 +18,11 @@ from wayfolk.core.arrays import Floats
 from wayfolk.core.cache import cached
 from wayfolk.core.clock import dates_from
 from wayfolk.core.errors import InputError
-from wayfolk.core.files import sha256_of
+from wayfolk.core.files import require_within, sha256_of
 from wayfolk.core.problems import Problems
 from wayfolk.core.progress import Progress, quiet
 from wayfolk.core.settings.study import Study
+from wayfolk.core.table import MAX_TABLE_BYTES
 from wayfolk.core.text import Reading
 from wayfolk.core.threads import available_cores
 from wayfolk.core.vocabulary import MINDS, ModelUse
@@ -49,7 +50,7 @@ from wayfolk.simulation.world import World
 
 Part = TypeVar("Part")
 
-# Settings that a part does not depend on. A new setting is safe until it is listed: it makes parts anew.
+# These are left out of the parts' keys. A change to any other setting makes a part anew.
 _OF_THE_RUN_ALONE = {
     "start", "days", "meeting_share", "world", "learning", "facts", "changes", "mind", "panel", "panel_mind",
     "preset", "model", "base_url", "gain", "asking", "budget", "agent", "knowledge", "report",
@@ -93,7 +94,13 @@ class TravelModel:
         """Prepare a finished run's study again, with no language model, if its files are as they were."""
         study = run.study.without_a_model().changed(days=max(len(run.dates) + more_days, 1))
         run.require_inputs((model := cls(study, progress=progress)).inputs)
+        model.keep_weight_of(run)
         return model
+
+    def keep_weight_of(self, run: Run) -> None:
+        """A run keeps the weight that it began with, though the map may now give another estimate."""
+        if run.dates:
+            self.town: Town = replace(self.town, weight=run.weight)
 
     def changed(self, **settings: Any) -> Self:
         """Return one with other settings, as `Study.changed` does. Only what they touch is prepared anew."""
@@ -262,9 +269,11 @@ def hashes_of_inputs(study: Study, city: City | None = None) -> dict[str, str]:
     files["personas"] = personas_path(study.personas) if study.personas else None
     files["weather"] = None if study.world.weather in ("none", "generated") else Path(study.world.weather)
     files["knowledge"], files["posts"] = study.knowledge.file, study.knowledge.posts
-    files["templates"] = study.asking.templates
+    files["templates"], files["planted"] = study.asking.templates, study.learning.planted
     if absent := [(name, path) for name, path in files.items() if path and not Path(path).exists()]:
         raise InputError("The study's {} cannot be found at {}. Check the path.".format(*absent[0]))
+    for path in filter(Path.is_file, map(Path, filter(None, files.values()))):
+        require_within(path, "is", path.stat().st_size, MAX_TABLE_BYTES)
     feeds = zip(feed_names(study.gtfs), city.feed_sha256, strict=True)
     return {
         "map": city.map_sha256,

@@ -8,12 +8,13 @@ from wayfolk.city.city import City
 from wayfolk.city.scenario.lookup import routes_called
 from wayfolk.city.weather import Weather
 from wayfolk.core import keyed
-from wayfolk.core.arrays import Bools, Floats, Ints, Keys, spread
+from wayfolk.core.arrays import Bools, Ints, Keys
 from wayfolk.core.clock import MINUTE_S
 from wayfolk.core.settings.sections import Conditions
 from wayfolk.core.vocabulary import Vehicle
 from wayfolk.routing.itineraries import Legs
 from wayfolk.routing.streets.speeds import traffic
+from wayfolk.simulation.loads import Loads
 
 # The share of its running time that a vehicle usually loses, and the people that it holds.
 _BY_VEHICLE = {
@@ -71,12 +72,8 @@ class Fleet:
                 self._share_lost[routes_called(trouble.line, timetable)[route]] *= trouble.factor
         self._is_cancelled = keyed.uniform(keyed.key(key, "cancelled")) < conditions.cancellations
 
-        self._capacity = (
-            np.rint(_CAPACITY[vehicle] / weight).clip(min=1)
-            if conditions.capacity
-            else np.full(len(runs), np.inf)
-        )
-        self._load = np.zeros(len(self._service.calls), dtype=np.int32)
+        capacity = _CAPACITY[vehicle] if conditions.capacity else np.full(len(runs), np.inf)
+        self.loads = Loads(timetable, self._service, capacity, weight=weight)
 
     def runs(self, rides: Legs) -> tuple[Ints, Ints, Bools]:
         """Return when each ride really starts and ends, and whether it never comes. Delay builds up."""
@@ -92,19 +89,3 @@ class Fleet:
         is_cancelled = ~self._service.carries(rides.runs, rides.from_halt, rides.to_halt, rides.stays_seated)
         is_cancelled[there] |= self._is_cancelled[run]
         return start_s, end_s, is_cancelled
-
-    def board(self, rides: Legs) -> Floats:
-        """Let people on in this order. Return how full each finds the vehicle, or NaN if there is no room."""
-        run = self._service.run_of(rides.runs)
-        first, stretches = self._service.call_at(run, rides.from_halt), rides.to_halt - rides.from_halt
-        capacity = self._capacity[run]
-        rider, stretch = spread(first, stretches)
-        np.add.at(self._load, stretch, 1)
-        # Only where a vehicle would overflow does it matter who came first.
-        is_tight = np.isin(run, run[self._load[first] > capacity])
-        np.subtract.at(self._load, stretch[is_tight[rider]], 1)
-        boards = ~is_tight
-        for n in np.flatnonzero(is_tight):
-            boards[n] = self._load[first[n]] < capacity[n]
-            self._load[first[n] : first[n] + stretches[n]] += boards[n]
-        return np.where(boards, self._load[first] / capacity, np.nan)

@@ -3,7 +3,7 @@
 import datetime as dt
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol, Self
+from typing import Protocol, Self, runtime_checkable
 
 import numpy as np
 
@@ -104,3 +104,9 @@ class World(Protocol):
 
         Return the new time and what was observed, which may have happened in an earlier tick.
         """
+
+
+@runtime_checkable
+class ReadsPlans(Protocol):
+    def expect(self, planned: Itineraries) -> None:
+        """Take note of the day's planned trips. A world that has this is called just after `begin`."""

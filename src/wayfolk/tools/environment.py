@@ -39,7 +39,7 @@ class Forecast(Reading):
 
 
 class Crowds(Reading):
-    """People away from home, scaled up from the sample, at three scales."""
+    """People away from home at three scales. Each simulated person counts by their weight."""
 
     at_the_venue: int
     in_the_street: int

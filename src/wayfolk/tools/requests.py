@@ -19,7 +19,8 @@ def carried_out(city: Snapshot, requests: Sequence[Request], *, by: str) -> Snap
     """Return the snapshot as it is once these requests are met, in order."""
     memories = dict(city.memories)
     for note in (request for request in requests if isinstance(request, Note)):
-        memories[note.person_id - 1] = [*words_of(city, note.person_id), note.as_memory(city)]
+        earlier = memories.get(note.person_id - 1) or words_of(city, note.person_id)
+        memories[note.person_id - 1] = [*earlier, note.as_memory(city)]
     invited = Meetings.of_rows(
         [
             (

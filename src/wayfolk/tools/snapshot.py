@@ -40,7 +40,7 @@ class Snapshot(Situation):
     @cached_property
     def roads(self) -> Roads:
         roads = Roads(self.town.city.streets, self.study.world, weight=self.town.weight)
-        roads.driven_m = self.traffic.get("driven_m", roads.driven_m)
+        roads.restore(self.traffic)
         roads.begin_day()
         return roads
 

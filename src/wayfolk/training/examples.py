@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from pydantic import BaseModel, Field, ValidationError
 
 from wayfolk.core.errors import InputError
+from wayfolk.core.faults import remedy_for
 from wayfolk.core.files import write_text
 from wayfolk.core.table import read_text
 from wayfolk.llm.chat import request_for
@@ -71,7 +72,7 @@ def read_examples(path: Path) -> list[Example]:
                 raise ValueError("it has no reply to learn")
         except (ValueError, TypeError, RecursionError) as error:
             fault = error.errors()[0] if isinstance(error, ValidationError) else None
-            cause = f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" if fault else error
+            cause = f"{'.'.join(map(str, fault['loc']))}: {remedy_for(fault).rstrip('.')}" if fault else error
             raise InputError(
                 f"{path}, line {number}, is no example ({cause}). "
                 'Write each on one line, as {"messages": [{"role": ..., "content": ...}, ...]}.'

@@ -18,7 +18,7 @@ from wayfolk.city.streets.snapping import Snapper
 from wayfolk.core import keyed
 from wayfolk.core.arrays import Bools, Floats, Ints, Keys
 from wayfolk.core.clock import count_of
-from wayfolk.core.geo import Extent, to_xyz
+from wayfolk.core.geo import METRES_PER_DEGREE, Extent, to_xyz
 from wayfolk.core.modes import Mode
 from wayfolk.core.problems import Problems
 from wayfolk.core.table import Table
@@ -32,6 +32,9 @@ _MAX_GAP_M = 400.0
 _SAME_PLACE_M = 150.0
 _SMALLEST_HOME_M2, _LARGEST_HOUSE_M2, _HOME_FLOOR_M2 = 30.0, 500.0, 100.0
 _MOST_JOBS_IN_A_BUILDING = 500.0
+_FLOOR_M2_A_PERSON = 45.0
+_PEOPLE_A_STREET_KM2 = 40.0
+"""A square kilometre holds this many people, times the square of its kilometres of street."""
 
 
 def _usual(key: str, value: str) -> Category:
@@ -168,6 +171,19 @@ def build_places(features: pl.DataFrame, streets: Streets, *, file: str, problem
                 "so more were assumed along the streets",
             )
     return Places(table.sort("place_id").with_columns(outside=False, zone=pl.lit(-1, pl.Int64)))
+
+
+def estimate_residents(places: Places) -> int:
+    """Go by the floor area of homes. Where they are only assumed, go by how close the streets are."""
+    homes = places.table[places.serving(Activity.HOME)]
+    is_assumed, lat = pl.col("place_id").str.starts_with(ASSUMED), pl.col("lat")
+    east_km, north_km = (
+        it * METRES_PER_DEGREE // 1000 for it in (pl.col("lon") * lat.mean().radians().cos(), lat)
+    )
+    spots = homes.filter(is_assumed).group_by(x=east_km, y=north_km).len()["len"].cast(pl.Int64)
+    street_km2 = float((spots * (spots - 1)).sum()) / (_ASSUMED[Activity.HOME][1] / 100) ** 2
+    floor_m2 = float(homes.filter(~is_assumed)["draw"].sum()) * _HOME_FLOOR_M2
+    return int(float(f"{floor_m2 / _FLOOR_M2_A_PERSON + _PEOPLE_A_STREET_KM2 * street_km2:.2g}"))
 
 
 def usual_place(activity: Activity) -> Category:

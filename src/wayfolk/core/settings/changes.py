@@ -66,7 +66,16 @@ class Change(Dated):
         """1 if it only adds ways to travel, -1 if it only takes some away, and otherwise 0."""
         if getattr(self, "replacement_minutes", None):
             return 0
+        if self.kind == "headway" and (factor := getattr(self, "factor", None) or 0.5) > 1:
+            return -(factor % 1 == 0)  # Keeping every second or third departure moves none.
         return {"add_line": 1, "close_line": -1, "close_stop": -1, "close_road": -1}.get(self.kind, 0)
+
+    @property
+    def service_gained(self) -> int:
+        """1 if it makes travel better, -1 if it makes it worse, and 0 if it could be either."""
+        if factor := getattr(self, "factor", None):
+            return ((factor < 1) - (factor > 1)) * (-1 if self.kind == "speed" else 1)
+        return -1 if self.kind in ("delay", "toll") else self.options_added
 
     def is_known_on(self, date: dt.date) -> bool:
         return self.announced or (self.since or dt.date.min) < date

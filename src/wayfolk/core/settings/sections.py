@@ -145,7 +145,7 @@ class Conditions(Settings):
     cancellations: Share = 0.005
     """The share of runs that do not come."""
     capacity: bool = True
-    """Vehicles fill up. Their room is divided by each person's weight."""
+    """Vehicles fill up with the real people whom the sample stands for."""
     congestion: bool = True
     """Drives take longer where many drove the day before."""
     weather: Literal["none", "generated"] | str = "none"

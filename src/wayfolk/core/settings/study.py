@@ -2,6 +2,7 @@
 
 import datetime as dt
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -48,7 +49,7 @@ class Study(Settings):
     people: int = Field(1000, ge=1, le=5_000_000)
     """How many people to simulate."""
     population: int | None = Field(None, ge=1)
-    """How many real people they stand for, which sets `weight`. Without it, the zones' total, or `people`."""
+    """How many real people they stand for. Without it, the zones' total, or an estimate from the map."""
     zones: Path | None = None
     """Zones with totals of people, ages, cars and jobs: a table of points, or a GIS file."""
     places: Path | None = None
@@ -230,16 +231,22 @@ _FILES = dict.fromkeys(("osm", "gtfs", "zones", "places", "eqasim"), ()) | {
 }
 
 
-def anchor_paths(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
-    def anchor(name: str, value: Any) -> Any:
+def map_paths(settings: dict[str, Any], convert: Callable[[str], object]) -> dict[str, Any]:
+    """Return the settings with every one that names a file converted."""
+
+    def mapped(name: str, value: Any) -> Any:
         if isinstance(value, dict):
-            return {key: anchor(f"{name}.{key}".lstrip("."), item) for key, item in value.items()}
+            return {key: mapped(f"{name}.{key}".lstrip("."), item) for key, item in value.items()}
         if isinstance(value, list):
-            return [anchor(name, item) for item in value]
+            return [mapped(name, item) for item in value]
         if not isinstance(value, str):
             return value
         is_weights = name == "model" and value.lower().endswith(".gguf") and not settings.get("base_url")
         is_file = name in _FILES and value.lower() not in _FILES[name]
-        return str(folder / os.path.expanduser(value)) if is_weights or is_file else value  # noqa: PTH111
+        return str(convert(value)) if is_weights or is_file else value
 
-    return anchor("", settings)
+    return mapped("", settings)
+
+
+def anchor_paths(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
+    return map_paths(settings, lambda path: folder / os.path.expanduser(path))  # noqa: PTH111

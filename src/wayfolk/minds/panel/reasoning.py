@@ -44,7 +44,7 @@ def reason_about(brief: Brief, offers: Offers, key: Keys, context: Context) -> T
     except NoAnswerError:
         return None
     moved = np.array([scored[name]["score"] - _NO_CHANGE for name in names], dtype=np.float64)
-    shift = context.ratings.tamed(0.0, offers, moved)
+    shift = context.ratings.offer_shifts(0.0, offers, moved)
     return Thought(brief, shift, True, stages, [scored[name]["reason"] for name in names])
 
 
