@@ -12,14 +12,16 @@ from wayfolk.city.land_use.hours import OpenHours
 from wayfolk.city.land_use.places import Places, build_places
 from wayfolk.city.osm.reader import check_map_file, read_osm
 from wayfolk.city.scenario.targets import Scenario
-from wayfolk.city.streets.graph import Streets, build_streets
+from wayfolk.city.streets.graph import NO_STOPS, Streets, build_streets
 from wayfolk.city.transit.service import Service, service_on
 from wayfolk.city.transit.timetable import Timetable
+from wayfolk.core.arrays import Floats
 from wayfolk.core.cache import cached
 from wayfolk.core.errors import InputError
 from wayfolk.core.files import sha256_of
 from wayfolk.core.problems import Problem, Problems
 from wayfolk.core.settings.changes import ClosePlace
+from wayfolk.core.vocabulary import Vehicle
 
 
 @dataclass(frozen=True)
@@ -62,14 +64,15 @@ class City:
         return hours
 
 
-def load_map(path: Path) -> Map:
+def load_map(path: Path, feeds: Feeds | None = None) -> Map:
+    """The feeds' ferries show which streets beyond the water belong to the city."""
     check_map_file(path)
-    sha256 = sha256_of(path)
+    sha256, ferry_stops = sha256_of(path), _ferry_stops(feeds.timetable) if feeds else NO_STOPS
 
     def build() -> Map:
         problems = Problems()
         ways, features = read_osm(path)
-        streets = build_streets(ways, file=path.name, problems=problems)
+        streets = build_streets(ways, file=path.name, problems=problems, ferry_stops=ferry_stops)
         return Map(
             path.name,
             sha256,
@@ -78,7 +81,13 @@ def load_map(path: Path) -> Map:
             problems.found,
         )
 
-    return cached(Map, (path.name, sha256), build)
+    return cached(Map, (path.name, sha256, ferry_stops.tolist()), build)
+
+
+def _ferry_stops(timetable: Timetable) -> Floats:
+    vehicle = timetable.routes["vehicle"].to_numpy()[timetable.courses.route[timetable.halts.course]]
+    stops = timetable.stops[timetable.halts.stop[vehicle == Vehicle.FERRY]]
+    return stops.select("lon", "lat").unique().sort("lon", "lat").to_numpy()
 
 
 def load_feeds(paths: Sequence[Path]) -> Feeds:
@@ -99,7 +108,7 @@ def load_feeds(paths: Sequence[Path]) -> Feeds:
 def load_city(osm: Path, gtfs: Sequence[Path]) -> City:
     check_map_file(osm)
     feeds = load_feeds(gtfs)
-    return join_city(load_map(osm), feeds)
+    return join_city(load_map(osm, feeds), feeds)
 
 
 def join_city(area: Map, feeds: Feeds) -> City:

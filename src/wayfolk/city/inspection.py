@@ -19,7 +19,8 @@ from wayfolk.core.vocabulary import Activity, Vehicle
 
 def inspect_files(osm: Path | None, gtfs: Sequence[Path]) -> dict[str, Any]:
     """Return extents, service dates, counts and problems, ready for JSON. Either input may be left out."""
-    area, feeds = load_map(osm) if osm else None, load_feeds(gtfs) if gtfs else None
+    feeds = load_feeds(gtfs) if gtfs else None
+    area = load_map(osm, feeds) if osm else None
     report: dict[str, Any] = {}
     if area:
         report["map"] = _describe_map(area)

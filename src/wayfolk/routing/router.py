@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from wayfolk.city.city import City
+from wayfolk.city.osm.street_tags import Level
 from wayfolk.city.scenario.targets import Target
-from wayfolk.city.streets.snapping import Snaps
+from wayfolk.city.streets.snapping import Snapper, Snaps
 from wayfolk.core import keyed
 from wayfolk.core.arrays import Floats, Ints, first_of_each, least_within, rank_within
 from wayfolk.core.clock import HOUR_S
@@ -19,7 +20,7 @@ from wayfolk.core.modes import Mode
 from wayfolk.core.settings.changes import TIMETABLED, Change, CloseRoad, Toll
 from wayfolk.core.settings.sections import Travel
 from wayfolk.routing.itineraries import NOWHERE, Itineraries, Legs, Options, Queries
-from wayfolk.routing.streets.network import Paths, StreetNetwork
+from wayfolk.routing.streets.network import Paths, StreetNetwork, When
 from wayfolk.routing.transit.alternatives import find_alternatives
 from wayfolk.routing.transit.network import Approaches, TransitNetwork
 from wayfolk.routing.transit.park_and_ride import by_vehicle
@@ -72,8 +73,8 @@ class BuiltInRouter:
         every = Itineraries.concat([Itineraries.none(), *parts])
         return every[np.lexsort((every.rides, every.seconds_from_asked(queries), every.options.query))]
 
-    def trace(self, queries: Queries, itineraries: Itineraries) -> list[Floats]:
-        """Return the (lon, lat) points of every leg."""
+    def trace(self, queries: Queries, itineraries: Itineraries, date: dt.date | None = None) -> list[Floats]:
+        """Return the (lon, lat) points of every leg. Without a date, streets that close at times are open."""
         timetable, legs = self._city.timetable, itineraries.legs
         stops = timetable.stops.select("lon", "lat").to_numpy()
         asked = queries[itineraries.options.query[legs.option]]
@@ -96,7 +97,9 @@ class BuiltInRouter:
                     starts[rows], *timetable.course_lines.cut(on.course, on.along_m, off.along_m), ends[rows]
                 )
             else:
-                lines = self.streets(mode).trace(starts[rows], ends[rows])
+                lines = self.streets(mode).trace(
+                    starts[rows], ends[rows], date and When(date, asked.time_s[rows])
+                )
             for line, row in enumerate(rows.tolist()):
                 traces[row] = lines.points(line)
         return traces
@@ -115,9 +118,9 @@ class BuiltInRouter:
     @property
     def _transit(self) -> TransitNetwork:
         with self._lock:
-            self._network = self._network or TransitNetwork(
-                self._city, self.streets(Mode.WALK).snapper, self._travel
-            )
+            if not self._network:
+                for_stops = Snapper(self._city.streets, Mode.WALK, always=True, level=Level.RAISED)
+                self._network = TransitNetwork(self._city, for_stops, self._travel)
             return self._network
 
     def _answer(self, date: dt.date, queries: Queries, *, alternatives: bool) -> Itineraries:
@@ -141,13 +144,13 @@ class BuiltInRouter:
         return Itineraries.concat([usual[~np.isin(usual.options.query, upset)], again])
 
     def _door_to_door(self, date: dt.date, queries: Queries, *, alternatives: bool) -> Itineraries:
-
-        origins, destinations = _snapped(queries, self.streets(Mode.WALK))
+        streets = self.streets(Mode.WALK)
+        origins, destinations = _snapped(queries, streets.always_open)
         rides = self._by_transit(date, queries, origins, destinations, alternatives=alternatives)
         longest_m = 2 * self._transit.max_walk_m  # As much as an itinerary with rides may walk.
         apart_m = crow_m(to_xyz(queries.from_lon, queries.from_lat), to_xyz(queries.to_lon, queries.to_lat))
         near = np.flatnonzero((apart_m <= longest_m) & (queries.access == Mode.WALK))
-        paths = self.streets(Mode.WALK).paths(origins[near], destinations[near])
+        paths = streets.paths(origins[near], destinations[near], when=When(date, queries.time_s[near]))
         walks = _along(paths, date, queries[near], Mode.WALK).answering(near)
         walks = walks[walks.distance_m <= longest_m]
         walk_s = least_within(walks.options.query, walks.arrive_s - walks.depart_s, len(queries))
@@ -175,14 +178,14 @@ class BuiltInRouter:
         tolls = [
             it for it in scenario.on(date, Toll) if mode == Mode.CAR and len(it.rows) and it.is_during(time_s)
         ]
-        streets = self.streets(mode, closed)
-        paths = streets.paths(*_snapped(queries, streets), [(it.rows, it.change.price) for it in tolls])
+        paths = _paths(
+            self.streets(mode, closed), date, queries, [(it.rows, it.change.price) for it in tolls]
+        )
         found = _along(paths, date, queries, mode)
         if not len(pays := np.flatnonzero(paths.toll > 0)):
             return found
-        streets = self.streets(mode, (*closed, *tolls))
-        ways_round = _along(streets.paths(*_snapped(queries[pays], streets)), date, queries[pays], mode)
-        return Itineraries.concat([found, ways_round.answering(pays)])
+        ways_round = _paths(self.streets(mode, (*closed, *tolls)), date, queries[pays], [])
+        return Itineraries.concat([found, _along(ways_round, date, queries[pays], mode).answering(pays)])
 
     def _by_transit(
         self, date: dt.date, queries: Queries, origins: Snaps, destinations: Snaps, *, alternatives: bool
@@ -207,10 +210,12 @@ class BuiltInRouter:
         )
 
 
-def _snapped(queries: Queries, streets: StreetNetwork) -> tuple[Snaps, Snaps]:
-    return streets.snapper.find(queries.from_lon, queries.from_lat), streets.snapper.find(
-        queries.to_lon, queries.to_lat
-    )
+def _snapped(queries: Queries, snapper: Snapper) -> tuple[Snaps, Snaps]:
+    return snapper.find(queries.from_lon, queries.from_lat), snapper.find(queries.to_lon, queries.to_lat)
+
+
+def _paths(streets: StreetNetwork, date: dt.date, queries: Queries, tolls: list[tuple[Ints, float]]) -> Paths:
+    return streets.paths(*_snapped(queries, streets.snapper), tolls, When(date, queries.time_s))
 
 
 def _along(paths: Paths, date: dt.date, queries: Queries, mode: Mode) -> Itineraries:

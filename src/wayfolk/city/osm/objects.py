@@ -7,14 +7,26 @@ line an object, and Polars takes the lines apart.
 import re
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import TypeVar
 
+import numpy as np
 import osmium
 import polars as pl
+
+T = TypeVar("T")
 
 _BATCH_BYTES = 32_000_000
 _FORMATS = {b"\x1f\x8b": "osm.gz", b"BZ": "osm.bz2", b"\x00\x00": "pbf"}
 _ESCAPE = re.compile(r"%([0-9a-f]+)%")
+
+
+class OutOfOrderError(ValueError):
+    """The file's objects are not sorted, or some are repeated or have negative ids."""
+
+    def __str__(self) -> str:
+        return "its ids cannot be put in order"
 
 
 def read_objects(path: Path, keys: Sequence[str]) -> Iterator[pl.DataFrame]:
@@ -22,6 +34,7 @@ def read_objects(path: Path, keys: Sequence[str]) -> Iterator[pl.DataFrame]:
 
     The columns are `id`, such as "w42"; `tags`, still as OPL; and `nodes`, which `points` reads.
     """
+    index, last = osmium.index.create_map("flex_mem"), -1
     with tempfile.TemporaryDirectory() as folder:
         text = Path(folder, "objects.opl")
         with (
@@ -30,10 +43,11 @@ def read_objects(path: Path, keys: Sequence[str]) -> Iterator[pl.DataFrame]:
                 osmium.io.File(text, "opl,locations_on_ways=true,add_metadata=false")
             ) as writer,
         ):
-            osmium.apply(reader, _locations(), osmium.filter.KeyFilter(*keys), writer)
+            osmium.apply(reader, _locations(index), osmium.filter.KeyFilter(*keys), writer)
         with text.open("rb") as stream:
             while lines := stream.read(_BATCH_BYTES) + stream.readline():
-                yield _parse(lines)
+                last = _check_order(objects := _parse(lines), index, last)
+                yield objects
 
 
 def points(objects: pl.DataFrame) -> pl.DataFrame:
@@ -51,27 +65,34 @@ def points(objects: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def outer_rings(path: Path, relations: pl.DataFrame) -> pl.DataFrame:
-    """Give each relation that is an area the nodes of its largest outer ring, and drop the others."""
-    rings = {}
+def members(relation: str) -> list[tuple[str, str]]:
+    """Return the id and the role of each member, from a relation's `nodes`."""
+    return re.findall(r"([nwr]\d+)@([^,]*)", relation)
+
+
+def rings(path: Path, relations: pl.DataFrame) -> pl.DataFrame:
+    """Return a row for each ring of the relations that are areas, with its `nodes` and `is_outer`."""
+    found = []
 
     def keep(area: osmium.osm.Area) -> None:
-        if not area.from_way() and (ring := max(area.outer_rings(), key=len, default=None)):
-            rings[f"r{area.orig_id()}"] = ",".join(f"n{node.ref}x{node.lon}y{node.lat}" for node in ring)
+        for outer in () if area.from_way() else area.outer_rings():
+            for n, ring in enumerate((outer, *area.inner_rings(outer))):
+                nodes = ",".join(f"n{node.ref}x{node.lon}y{node.lat}" for node in ring)
+                found.append((f"r{area.orig_id()}", nodes, n == 0))
 
     if relations.height:
-        wanted, members = (
+        wanted, ways = (
             osmium.filter.IdFilter(map(int, re.findall(pattern, ",".join(relations[column]))))
-            for column, pattern in (("id", r"\d+"), ("nodes", r"w-?(\d+)@"))
+            for column, pattern in (("id", r"\d+"), ("nodes", r"w(\d+)@"))
         )
         areas = osmium.area.AreaManager()
         with osmium.io.Reader(_open(path), osmium.osm.RELATION) as reader:
             osmium.apply(reader, wanted, areas.first_pass_handler())
         with osmium.io.Reader(_open(path), osmium.osm.NODE | osmium.osm.WAY) as reader:
             assemble = areas.second_pass_handler(osmium.make_simple_handler(area=keep))
-            osmium.apply(reader, _locations(), members, assemble)
-    nodes = pl.col("id").replace_strict(rings, default=None, return_dtype=pl.String)
-    return relations.with_columns(nodes=nodes).drop_nulls("nodes")
+            osmium.apply(reader, _locations(osmium.index.create_map("flex_mem")), ways, assemble)
+    table = pl.DataFrame(found, {"id": pl.String, "nodes": pl.String, "is_outer": pl.Boolean}, orient="row")
+    return relations.drop("nodes").join(table, on="id", maintain_order="left_right")
 
 
 def tag(objects: pl.DataFrame, key: str) -> pl.Series:
@@ -89,7 +110,7 @@ def by_tags(
     schema: Mapping[str, type[pl.DataType]],
 ) -> pl.DataFrame:
     """Add the columns that `meaning` makes of these keys. It is called once for each set of values."""
-    chosen = objects["tags"].str.extract_all(f",(?:{'|'.join(keys)})=[^,]*").list.join("")
+    chosen = _chosen(objects, keys)
     rows = [(text, *found) for text in chosen.unique() if (found := meaning(_as_dict(text)))]
     meanings = pl.DataFrame(rows, schema={"chosen": pl.String, **schema}, orient="row")
     return (
@@ -99,14 +120,45 @@ def by_tags(
     )
 
 
-def _open(path: Path) -> osmium.io.File:
+def meanings(objects: pl.DataFrame, keys: Iterable[str], meaning: Callable[[dict[str, str]], T]) -> list[T]:
+    """Return what `meaning` makes of each object. It is called once for each set of values."""
+    chosen = _chosen(objects, keys).to_list()
+    known = {text: meaning(_as_dict(text)) for text in set(chosen)}
+    return [known[text] for text in chosen]
+
+
+def format_of(path: Path) -> str:
     """Go by content, since downloads often lose their file ending."""
     with path.open("rb") as stream:
-        return osmium.io.File(path, _FORMATS.get(stream.read(2), "osm"))
+        return _FORMATS.get(stream.read(2), "osm")
 
 
-def _locations() -> osmium.NodeLocationsForWays:
-    locations = osmium.NodeLocationsForWays(osmium.index.create_map("flex_mem"))
+def _open(path: Path) -> osmium.io.File:
+    return osmium.io.File(path, format_of(path))
+
+
+def _chosen(objects: pl.DataFrame, keys: Iterable[str]) -> pl.Series:
+    return objects["tags"].str.extract_all(f",(?:{'|'.join(keys)})=[^,]*").list.join("")
+
+
+def _check_order(objects: pl.DataFrame, index: osmium.index.LocationTable, last: int) -> int:
+    """Return the place of the last object in the order of type and id, which must follow `last`."""
+    kind = objects["id"].str.head(1).replace_strict({"n": 0, "w": 1, "r": 2}, return_dtype=pl.Int64)
+    number = objects["id"].str.slice(1).cast(pl.Int64)
+    order = np.append(last, kind * 2**60 + number)
+    parts = objects.filter(kind > 0)["nodes"]
+    if (np.diff(order) <= 0).any() or (number < 0).any() or parts.str.contains(r"(^|,)[nw]-").any():
+        raise OutOfOrderError
+    unplaced = parts.str.extract_all(r"n\d+xy").explode(empty_as_null=False)
+    for node in unplaced.str.strip_chars("nxy").cast(pl.Int64).unique():
+        with suppress(KeyError):
+            if index.get(node).valid():
+                raise OutOfOrderError
+    return order[-1]
+
+
+def _locations(index: osmium.index.LocationTable) -> osmium.NodeLocationsForWays:
+    locations = osmium.NodeLocationsForWays(index)
     locations.ignore_errors()
     return locations
 

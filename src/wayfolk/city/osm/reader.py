@@ -1,22 +1,33 @@
 """Read an OpenStreetMap file's streets, places and buildings."""
 
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import osmium
 import polars as pl
 
-from wayfolk.city.osm.objects import by_tags, outer_rings, points, read_objects, tag
+from wayfolk.city.osm.access import BARRIER_KEYS, EVERYONE, barrier_access
+from wayfolk.city.osm.conditions import Rule, Tags, variants
+from wayfolk.city.osm.exports import NEW_IDS, has_export_markup, rewrite_export
+from wayfolk.city.osm.objects import by_tags, meanings, members, points, read_objects, rings, tag
 from wayfolk.city.osm.place_tags import PLACE_KEYS, place_category
-from wayfolk.city.osm.street_tags import STREET_KEYS, street_rules
+from wayfolk.city.osm.restriction_tags import RESTRICTION_KEYS, Sign, restriction_rules
+from wayfolk.city.osm.street_tags import STREET_KEYS, WAY_KINDS, Road, StreetRules, street_rules
 from wayfolk.core.arrays import Floats, Ints, offsets_of
 from wayfolk.core.errors import InputError
 from wayfolk.core.geo import METRES_PER_DEGREE
+from wayfolk.core.problems import Problem, Problems
 
 MAX_MAP_BYTES = 1_000_000_000
 
-_STREET_SCHEMA = {"road": pl.Int8, "access": pl.Int8, "limit_kmh": pl.Float64}
+_KEYS = (*WAY_KINDS, "building", "barrier", "type", *PLACE_KEYS)
+_UNKNOWN = "have a condition other than a time or a size, such as wet, which was taken not to hold"
+_UNREADABLE = (RuntimeError, ValueError, osmium.InvalidLocationError)
 _CATEGORY_SCHEMA = {
     "category": pl.String,
     "serves": pl.Int64,
@@ -26,41 +37,42 @@ _CATEGORY_SCHEMA = {
 }
 
 
+class Restriction(NamedTuple):
+    id: str
+    members: list[tuple[str, str]]
+    """The id and the role of each."""
+    signs: list[Sign]
+
+
 @dataclass(frozen=True)
 class Ways:
-    """Streets as they are drawn."""
+    """Streets as they are drawn. Each ring of a multipolygon is a way of its own."""
 
     table: pl.DataFrame
-    """id, road, access, limit_kmh, name, ref."""
+    """id, name, ref; `read_id`, by which restrictions name a way; `rules`, a place in that list."""
     nodes: pl.DataFrame
     """row, node_id, lon, lat, in order. A node that the extract lacks has no position."""
+    rules: list[StreetRules]
+    barriers: dict[int, Rule]
+    """By node, where not everyone may always pass."""
+    restrictions: list[Restriction]
+    problems: list[Problem]
 
 
 def read_osm(path: Path) -> tuple[Ways, pl.DataFrame]:
     """Return the streets, and a table of places and buildings with their centres and footprints."""
-    streets: list[pl.DataFrame] = []
-    nodes, features, relations = [], [], []
+    with suppress(*_UNREADABLE):
+        if not has_export_markup(path):
+            return _read(path, path, Problems())
     try:
-        for batch in read_objects(path, ("highway", "building", *PLACE_KEYS)):
-            objects = by_tags(batch, STREET_KEYS, street_rules, _STREET_SCHEMA)
-            is_relation = pl.col("id").str.starts_with("r")
-            is_street = pl.col("id").str.starts_with("w") & pl.col("road").is_not_null()
-            ways = objects.filter(is_street)
-            nodes.append(points(ways).with_columns(pl.col("row") + sum(map(len, streets))))
-            streets.append(ways.select("id", *_STREET_SCHEMA, name=tag(ways, "name"), ref=tag(ways, "ref")))
-            features.append(_features(objects.filter(~is_street & ~is_relation)))
-            relations.append(objects.filter(is_relation))
-        if not sum(map(len, streets)):
-            raise InputError(
-                f"{path} has no streets. Give an OpenStreetMap extract that includes highway ways."
-            )
-        features.append(_features(outer_rings(path, pl.concat(relations))))
-    except (RuntimeError, ValueError, osmium.InvalidLocationError) as error:
+        with tempfile.TemporaryDirectory() as folder:
+            problems = Problems()
+            return _read(rewrite_export(path, Path(folder), problems), path, problems)
+    except _UNREADABLE as error:
         raise InputError(
             f"{path} cannot be read as an OpenStreetMap file ({error}). Give a whole .osm.pbf, .osm, .osm.gz "
-            "or .osm.bz2 file, sorted by type and id; if it was cut short, download it again."
+            "or .osm.bz2 file; if it was cut short, download it again."
         ) from error
-    return Ways(pl.concat(streets), pl.concat(nodes)), pl.concat(features)
 
 
 def check_map_file(path: Path) -> None:
@@ -72,6 +84,117 @@ def check_map_file(path: Path) -> None:
             f"{path} is {size / 1e6:,.0f} MB, and the limit for a map is {MAX_MAP_BYTES / 1e6:,.0f} MB. "
             "Cut it to the study area, for example with `osmium extract --bbox`."
         )
+
+
+def _read(source: Path, path: Path, problems: Problems) -> tuple[Ways, pl.DataFrame]:
+    """Read `source`, which is the user's `path` or a sorted copy of it."""
+    parts: dict[str, list[pl.DataFrame]] = {"n": [], "w": [], "r": []}
+    features = []
+    for objects in read_objects(source, _KEYS):
+        for kind, has_keys in (("n", _has("barrier")), ("w", _has(*WAY_KINDS)), ("r", pl.lit(True))):
+            parts[kind].append(objects.filter(pl.col("id").str.starts_with(kind) & has_keys))
+        features.append(
+            _features(objects.filter(~pl.col("id").str.starts_with("r"), _has("building", *PLACE_KEYS)))
+        )
+    if not features:
+        raise _no_streets(path)
+    nodes, ways, relations = (pl.concat(parts[kind]) for kind in "nwr")
+
+    areas = relations.filter(
+        pl.col("tags").str.contains(",type=(multipolygon|boundary)"),
+        _has(*WAY_KINDS, "building", *PLACE_KEYS),
+    )
+    outlines = rings(source, areas)
+    longest_first = outlines.filter("is_outer").sort(
+        pl.col("nodes").str.count_matches(","), descending=True, maintain_order=True
+    )
+    features.append(_features(longest_first.unique("id", keep="first", maintain_order=True)))
+    broken = areas.join(outlines, on="id", how="anti", maintain_order="left")["id"]
+    problems.add(
+        path.name, "multipolygons whose outline is not whole were left out", len(broken), _as_given(broken)
+    )
+
+    outlines = outlines.select("id", pl.col("tags") + ",area=yes", "nodes")
+    streets, rules = _streets(pl.concat([ways, outlines]), path.name, problems)
+    if not streets.height:
+        raise _no_streets(path)
+    table = streets.select(
+        "rules",
+        id=_as_given(streets["id"]),
+        read_id="id",
+        name=tag(streets, "name"),
+        ref=tag(streets, "ref"),
+    )
+    barriers, restrictions = (
+        _barriers(nodes, path.name, problems),
+        _restrictions(relations, path.name, problems),
+    )
+    return (
+        Ways(table, points(streets), rules, barriers, restrictions, problems.found),
+        pl.concat(it.with_columns(place_id=_as_given(it["place_id"])) for it in features),
+    )
+
+
+def _no_streets(path: Path) -> InputError:
+    return InputError(f"{path} has no streets. Give an OpenStreetMap extract that includes highway ways.")
+
+
+def _has(*keys: str) -> pl.Expr:
+    return pl.col("tags").str.contains(f",(?:{'|'.join(keys)})=")
+
+
+def _as_given(ids: pl.Series) -> pl.Series:
+    """Turn ids back into the negative ones that the user's file has."""
+    number = ids.str.slice(1).cast(pl.Int64)
+    return ids.str.head(1) + number.zip_with(number < NEW_IDS, NEW_IDS - number).cast(pl.String)
+
+
+def _streets(ways: pl.DataFrame, file: str, problems: Problems) -> tuple[pl.DataFrame, list[StreetRules]]:
+    """Keep the ways that someone may use, and ferries, which show where people land."""
+    numbers: dict[StreetRules, int] = {}
+
+    def number(tags: Tags) -> int | None:
+        return (rules := street_rules(tags)) and numbers.setdefault(rules, len(numbers))
+
+    ways = ways.with_columns(rules=pl.Series(meanings(ways, STREET_KEYS, number), dtype=pl.Int32))
+
+    def where(test: Callable[[StreetRules], object]) -> pl.DataFrame:
+        return ways.filter(pl.col("rules").is_in([n for rules, n in numbers.items() if test(rules)]))
+
+    for message, ids in (
+        (f"streets {_UNKNOWN}", where(lambda it: it.has_unknown_condition)["id"]),
+        (
+            "reversible streets without hours were closed to vehicles",
+            where(lambda it: it.is_reversible)["id"],
+        ),
+    ):
+        problems.add(file, message, len(ids), _as_given(ids))
+    return where(lambda it: it.forward.ever or it.backward.ever or it.road == Road.FERRY), list(numbers)
+
+
+def _barriers(nodes: pl.DataFrame, file: str, problems: Problems) -> dict[int, Rule]:
+    versions = meanings(
+        nodes, BARRIER_KEYS, lambda tags: ((it := variants(tags)).rule(barrier_access), it.has_unknown)
+    )
+    unknown = nodes["id"].filter(pl.Series([has_unknown for _, has_unknown in versions], dtype=pl.Boolean))
+    problems.add(file, f"barriers {_UNKNOWN}", len(unknown), _as_given(unknown))
+    return {
+        int(name[1:]): rule
+        for name, (rule, _) in zip(nodes["id"], versions, strict=True)
+        if rule.always != EVERYONE
+    }
+
+
+def _restrictions(relations: pl.DataFrame, file: str, problems: Problems) -> list[Restriction]:
+    every = meanings(relations, RESTRICTION_KEYS, restriction_rules)
+    restrictions, unknown = [], []
+    for name, text, rules in zip(_as_given(relations["id"]), relations["nodes"], every, strict=True):
+        if rules and rules.signs:
+            restrictions.append(Restriction(name, members(text), rules.signs))
+        if rules and rules.has_unknown_condition:
+            unknown.append(name)
+    problems.add(file, f"turn restrictions {_UNKNOWN}", len(unknown), unknown)
+    return restrictions
 
 
 def _features(objects: pl.DataFrame) -> pl.DataFrame:

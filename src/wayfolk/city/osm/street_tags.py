@@ -1,10 +1,21 @@
-"""What a way's tags say about who may use it, in which direction and how fast."""
+"""What a way's tags say about it as a street: its class, who may use it and how fast."""
 
-import re
-from collections.abc import Mapping
-from enum import IntFlag
+from enum import IntEnum
+from functools import partial
 from typing import NamedTuple
 
+from wayfolk.city.osm.access import (
+    BY_CAR,
+    CYCLE,
+    EVERYONE,
+    ON_FOOT,
+    WALK,
+    WAY_ACCESS_KEYS,
+    Direction,
+    way_access,
+)
+from wayfolk.city.osm.conditions import Rule, Tags, variants
+from wayfolk.city.osm.speed_tags import SPEED_KEYS, limit_kmh, parse_duration_s
 from wayfolk.core.vocabulary import Term
 
 
@@ -18,135 +29,125 @@ class Road(Term):
     SERVICE = 6
     PATH = 7
     STEPS = 8
+    FERRY = 9
 
 
-class Access(IntFlag):
-    """Forward is the direction in which the way is drawn. Walkers may go either way."""
+class Level(IntEnum):
+    """Who can join a street from the ground beside it."""
 
-    WALK = 1
-    CYCLE_FORWARD = 2
-    CYCLE_BACKWARD = 4
-    DRIVE_FORWARD = 8
-    DRIVE_BACKWARD = 16
+    GROUND = 0
+    RAISED = 1
+    """A bridge or a platform, which may have stops on it but no doors."""
+    CLOSED_IN = 2
+    """A tunnel, a ferry, or a road without a pavement that is too fast to stop on."""
 
 
 class StreetRules(NamedTuple):
-    road: int
+    road: Road
+    level: Level
+    is_area: bool
+    """If its outline is closed, people also walk across it."""
+    duration_s: float | None
+    """Of a ferry's crossing."""
+    forward: Rule
+    backward: Rule
+    has_unknown_condition: bool
+    is_reversible: bool
+    """Its direction changes at times that the map does not give."""
+
+
+class _Kind(NamedTuple):
+    road: Road
     access: int
     limit_kmh: float
 
 
-class _Highway(NamedTuple):
-    road: Road
-    walk: bool
-    cycle: bool
-    drive: bool
-    limit_kmh: float
-
-
-_CYCLEWAY_KEYS = ("cycleway", "cycleway:left", "cycleway:right")
-STREET_KEYS = (
-    *("highway", "service", "junction", "motorroad", "maxspeed", "oneway", "oneway:bicycle"),
-    *("access", "foot", "bicycle", "vehicle", "motor_vehicle", "motorcar", *_CYCLEWAY_KEYS),
-)
-"""All that `street_rules` reads."""
+WAY_KINDS = ("highway", "railway", "public_transport", "man_made", "indoor", "route")
+"""Every street has one of these keys."""
+STREET_KEYS = (*WAY_KINDS, *WAY_ACCESS_KEYS, *SPEED_KEYS, "area", "bridge", "tunnel", "location", "level")
+"""All that `street_rules` reads, as regular expressions."""
 
 _HIGHWAYS = {
-    "motorway": _Highway(Road.MOTORWAY, False, False, True, 110),
-    "motorway_link": _Highway(Road.MOTORWAY, False, False, True, 60),
-    "trunk": _Highway(Road.TRUNK, True, True, True, 80),
-    "trunk_link": _Highway(Road.TRUNK, True, True, True, 50),
-    "primary": _Highway(Road.PRIMARY, True, True, True, 60),
-    "primary_link": _Highway(Road.PRIMARY, True, True, True, 50),
-    "secondary": _Highway(Road.SECONDARY, True, True, True, 50),
-    "secondary_link": _Highway(Road.SECONDARY, True, True, True, 40),
-    "tertiary": _Highway(Road.TERTIARY, True, True, True, 50),
-    "tertiary_link": _Highway(Road.TERTIARY, True, True, True, 40),
-    "unclassified": _Highway(Road.RESIDENTIAL, True, True, True, 40),
-    "residential": _Highway(Road.RESIDENTIAL, True, True, True, 30),
-    "road": _Highway(Road.RESIDENTIAL, True, True, True, 30),
-    "living_street": _Highway(Road.RESIDENTIAL, True, True, True, 15),
-    "service": _Highway(Road.SERVICE, True, True, True, 20),
-    "busway": _Highway(Road.SERVICE, False, False, False, 30),
-    "track": _Highway(Road.PATH, True, True, False, 15),
-    "cycleway": _Highway(Road.PATH, True, True, False, 10),
-    "path": _Highway(Road.PATH, True, True, False, 10),
-    "bridleway": _Highway(Road.PATH, True, False, False, 10),
-    "pedestrian": _Highway(Road.PATH, True, False, False, 10),
-    "footway": _Highway(Road.PATH, True, False, False, 10),
-    "corridor": _Highway(Road.PATH, True, False, False, 10),
-    "platform": _Highway(Road.PATH, True, False, False, 10),
-    "elevator": _Highway(Road.STEPS, True, False, False, 10),
-    "steps": _Highway(Road.STEPS, True, False, False, 10),
+    "motorway": _Kind(Road.MOTORWAY, BY_CAR, 110),
+    "motorway_link": _Kind(Road.MOTORWAY, BY_CAR, 60),
+    "trunk": _Kind(Road.TRUNK, EVERYONE, 80),
+    "trunk_link": _Kind(Road.TRUNK, EVERYONE, 50),
+    "primary": _Kind(Road.PRIMARY, EVERYONE, 60),
+    "primary_link": _Kind(Road.PRIMARY, EVERYONE, 50),
+    "secondary": _Kind(Road.SECONDARY, EVERYONE, 50),
+    "secondary_link": _Kind(Road.SECONDARY, EVERYONE, 40),
+    "tertiary": _Kind(Road.TERTIARY, EVERYONE, 50),
+    "tertiary_link": _Kind(Road.TERTIARY, EVERYONE, 40),
+    "unclassified": _Kind(Road.RESIDENTIAL, EVERYONE, 40),
+    "residential": _Kind(Road.RESIDENTIAL, EVERYONE, 30),
+    "road": _Kind(Road.RESIDENTIAL, EVERYONE, 30),
+    "living_street": _Kind(Road.RESIDENTIAL, EVERYONE, 15),
+    "service": _Kind(Road.SERVICE, EVERYONE, 20),
+    "busway": _Kind(Road.SERVICE, 0, 30),
+    "track": _Kind(Road.PATH, ON_FOOT | CYCLE, 15),
+    "cycleway": _Kind(Road.PATH, ON_FOOT | CYCLE, 10),
+    "path": _Kind(Road.PATH, ON_FOOT | CYCLE, 10),
+    "bridleway": _Kind(Road.PATH, ON_FOOT, 10),
+    "pedestrian": _Kind(Road.PATH, ON_FOOT, 10),
+    "footway": _Kind(Road.PATH, ON_FOOT, 10),
+    "corridor": _Kind(Road.PATH, ON_FOOT, 10),
+    "platform": _Kind(Road.PATH, ON_FOOT, 10),
+    "elevator": _Kind(Road.STEPS, ON_FOOT, 10),
+    "steps": _Kind(Road.STEPS, ON_FOOT, 10),
 }
-_ALLOWED = {"yes", "designated", "permissive", "destination", "customers", "official"}
-_BARRED = {"no", "private", "dismount", "use_sidepath", "agricultural", "forestry", "delivery", "military"}
-_NAMED_LIMITS_KMH = {
-    "walk": 7.0,
-    "living_street": 15.0,
-    "urban": 50.0,
-    "rural": 90.0,
-    "nsl_single": 97.0,
-    "nsl_dual": 113.0,
-    "motorway": 120.0,
-    "none": 130.0,
+_WALKED_AREAS = {
+    "railway": ("platform",),
+    "public_transport": ("platform",),
+    "man_made": ("pier",),
+    "indoor": ("corridor", "area"),
 }
-_KMH_PER_UNIT = {None: 1.0, "mph": 1.609344, "knots": 1.852}
-_NUMBERED_LIMIT = re.compile(r"(\d+(?:\.\d+)?)\s*(mph|knots)?")
+_FERRY = _Kind(Road.FERRY, 0, 15)
 
 
-def street_rules(tags: Mapping[str, str]) -> StreetRules | None:
-    """Return the rules of a way, or None if nobody may travel on it."""
-    highway = _HIGHWAYS.get(tags.get("highway", ""))
-    if highway is None:
+def street_rules(tags: Tags) -> StreetRules | None:
+    """Return the rules of a way, or None if it is no kind of street."""
+    is_area = any(tags.get(key) in values for key, values in _WALKED_AREAS.items())
+    if tags.get("route") in ("ferry", "shuttle_train"):
+        kind = _FERRY
+    elif tags.get("highway") in _HIGHWAYS:
+        kind = _HIGHWAYS[tags["highway"]]
+    elif is_area:
+        kind = _HIGHWAYS["footway"]
+    else:
         return None
-    motors_only = tags.get("motorroad") == "yes"
-    access = 0
-    if _may(tags, highway.walk and not motors_only, "foot"):
-        access |= Access.WALK.value
-    if _may(tags, highway.cycle and not motors_only, "bicycle", "vehicle") and highway.road != Road.STEPS:
-        access |= Access.CYCLE_FORWARD.value * _directions(_cycle_oneway(tags))
-    open_to_cars = highway.drive and tags.get("service") != "emergency_access"
-    if _may(tags, open_to_cars, "motorcar", "motor_vehicle", "vehicle"):
-        access |= Access.DRIVE_FORWARD.value * _directions(_oneway(tags))
-    if not access:
-        return None
-    return StreetRules(highway.road, access, parse_speed_kmh(tags.get("maxspeed", "")) or highway.limit_kmh)
+    # People without a car take a ferry by its timetable, and nobody rides a bicycle on steps.
+    able = {Road.FERRY: BY_CAR, Road.STEPS: ON_FOOT}.get(kind.road, EVERYONE)
+    versions = variants(tags)
+    forward, backward = (
+        versions.rule(
+            partial(_access, usual=kind.access, able=able, direction=direction),
+            partial(limit_kmh, usual_kmh=kind.limit_kmh, direction=direction),
+        )
+        for direction in ("forward", "backward")
+    )
+    return StreetRules(
+        kind.road,
+        _level(tags, kind.road, forward.ever | backward.ever),
+        kind.road == Road.PATH and tags.get("area", "yes" if is_area else "no") == "yes",
+        parse_duration_s(tags.get("duration", "")),
+        forward,
+        backward,
+        versions.has_unknown,
+        all(it.get("oneway") == "reversible" for it in versions.tags),
+    )
 
 
-def parse_speed_kmh(text: str) -> float | None:
-    """Read a `maxspeed` value. Where lanes or hours have limits of their own, take the lowest."""
-    limits = []
-    for part in filter(None, re.split(r"\s*[;|]\s*", text.strip().lower())):
-        if number := _NUMBERED_LIMIT.search(part):
-            limits.append(float(number[1]) * _KMH_PER_UNIT[number[2]])
-        elif named := _NAMED_LIMITS_KMH.get(part.rpartition(":")[2]):
-            limits.append(named)
-    return min((limit for limit in limits if 1 <= limit <= 200), default=None)
+def _access(tags: Tags, usual: int, able: int, direction: Direction) -> int:
+    return way_access(tags, usual, direction) & able
 
 
-def _may(tags: Mapping[str, str], by_default: bool, own_key: str, *wider_keys: str) -> bool:
-    """The most specific access tag decides. A wider one can shut a mode out, but not let it in."""
-    for key in (own_key, *wider_keys, "access"):
-        if (value := tags.get(key)) in _BARRED:
-            # Maps that draw the pavement apart rarely join it up everywhere, so walkers keep the road.
-            return key == "foot" and value == "use_sidepath"
-        if value in _ALLOWED:
-            return by_default or key in (own_key, "motor_vehicle")
-    return by_default
-
-
-def _oneway(tags: Mapping[str, str]) -> str:
-    implied = tags.get("junction") in ("roundabout", "circular") or tags["highway"] == "motorway"
-    return tags.get("oneway", "yes" if implied else "no")
-
-
-def _cycle_oneway(tags: Mapping[str, str]) -> str:
-    lanes = (tags.get(key, "") for key in _CYCLEWAY_KEYS)
-    contraflow = any(lane.startswith("opposite") for lane in lanes)
-    return tags.get("oneway:bicycle", "no" if contraflow else _oneway(tags))
-
-
-def _directions(oneway: str) -> int:
-    """Return 1 for forward, 2 for backward and 3 for both: the factor of a mode's forward flag."""
-    return {"yes": 1, "true": 1, "1": 1, "-1": 2, "reverse": 2}.get(oneway, 3)
+def _level(tags: Tags, road: Road, access: int) -> Level:
+    is_underground = (
+        tags.get("tunnel", "no") not in ("no", "building_passage")
+        or tags.get("location") in ("underground", "underwater")
+        or (tags.get("level", "").startswith("-") and "0" not in tags["level"].split(";"))
+    )
+    if is_underground or road == Road.FERRY or (road <= Road.TRUNK and not access & WALK):
+        return Level.CLOSED_IN
+    is_raised = tags.get("bridge", "no") != "no" or tags.get("railway") == "platform"
+    return Level.RAISED if is_raised else Level.GROUND

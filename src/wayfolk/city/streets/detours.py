@@ -17,7 +17,7 @@ _FARTHEST_MEASURED_M = 6000.0
 
 def as_the_crow_flies(travelled_m: Ints, streets: Streets) -> Floats:
     """Return the straight distances that usually take so many metres here, going by sampled walks."""
-    walkable = np.flatnonzero(streets.open_to(Mode.WALK)[0])
+    walkable = np.flatnonzero(np.logical_or(*streets.open_to(Mode.WALK)))
     edges, length_m, lines = streets.edges[walkable], streets.lines.length_m[walkable], streets.lines
     shortest = best_within(edges.tail.astype(np.int64) * streets.junctions + edges.head, -length_m)
     graph = csr_array(

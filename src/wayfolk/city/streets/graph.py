@@ -1,38 +1,29 @@
 """The street network: edges between junctions, and who may use each."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import polars as pl
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
+from wayfolk.city.osm.access import CYCLE, DRIVE, PUSH, WALK
 from wayfolk.city.osm.reader import Ways
-from wayfolk.city.osm.street_tags import Access
-from wayfolk.core.arrays import Batch, Bools, Floats, Ints, is_first, is_last, spread
+from wayfolk.city.osm.street_tags import Road
+from wayfolk.city.streets.arcs import Arcs, TimedArcs, build_arcs
+from wayfolk.city.streets.components import find_banks, main_networks
+from wayfolk.city.streets.edges import Edges, cut_ways
+from wayfolk.city.streets.restrictions import Links, find_bans
+from wayfolk.core.arrays import Bools, Floats, Ints
 from wayfolk.core.errors import InputError
 from wayfolk.core.geo import Extent, Lines
 from wayfolk.core.modes import Mode
 from wayfolk.core.problems import Problems
 
 STREET_MODES = (Mode.WALK, Mode.BICYCLE, Mode.CAR)
+NEEDS = {Mode.WALK: WALK, Mode.BICYCLE: CYCLE | PUSH, Mode.CAR: DRIVE}
+"""A mode may use an arc whose access has any of these bits."""
 
-# A bicycle can be pushed wherever one may walk.
-_FLAGS = {
-    Mode.WALK: (Access.WALK, Access.WALK),
-    Mode.BICYCLE: (Access.CYCLE_FORWARD | Access.WALK, Access.CYCLE_BACKWARD | Access.WALK),
-    Mode.CAR: (Access.DRIVE_FORWARD, Access.DRIVE_BACKWARD),
-}
-
-
-@dataclass(frozen=True)
-class Edges(Batch):
-    tail: Ints
-    head: Ints
-    way: Ints
-    road: Ints
-    access: Ints
-    limit_kmh: Floats
+NO_STOPS = np.zeros((0, 2))
 
 
 @dataclass(frozen=True)
@@ -41,69 +32,67 @@ class Streets:
     edges: Edges
     lines: Lines
     """The course of each edge, from tail to head."""
+    arcs: Arcs
+    timed: TimedArcs
+    bank: Ints
+    """For each edge, the land that it is on. Only ferries join one to another."""
     connected: Ints
-    """For each edge, a bit mask of the modes whose main network it belongs to."""
+    """For each edge, a bit mask of the modes whose main network it belongs to at some time."""
+    always_connected: Ints
+    """The same for the streets that are open at all times, and for walkers in both directions."""
     ways: pl.DataFrame
     """The id, name and ref of each way."""
 
-    @property
+    @cached_property
     def extent(self) -> Extent:
-        return Extent.around(self.lines.lon, self.lines.lat)
+        on_land = np.repeat(self.edges.road != Road.FERRY, np.diff(self.lines.offsets))
+        return Extent.around(self.lines.lon[on_land], self.lines.lat[on_land])
 
-    def open_to(self, mode: Mode) -> tuple[Bools, Bools]:
+    def open_to(self, mode: Mode, *, always: bool = False) -> tuple[Bools, Bools]:
         """Mark the edges that a mode can use forward and backward, and can both reach and leave."""
-        connected = self.connected & mode.bit != 0
-        forward, backward = _allowed(self.edges, mode)
+        connected = (self.always_connected if always else self.connected) & mode.bit != 0
+        forward, backward = self.edges.access.T & NEEDS[mode] != 0
         return forward & connected, backward & connected
 
+    def arcs_for(self, mode: Mode) -> Arcs:
+        """No turn is banned on foot, so walkers need no copies."""
+        if mode != Mode.WALK:
+            return self.arcs
+        head = np.column_stack([self.edges.head, self.edges.tail]).ravel()
+        return replace(self.arcs[: len(head)], head=head)
 
-def build_streets(ways: Ways, *, file: str, problems: Problems) -> Streets:
-    """Cut ways into edges at their junctions, and wherever the extract lacks a node."""
-    way, missing = ways.nodes["row"].to_numpy(), ways.nodes["lon"].is_null().to_numpy()
-    clipped = ways.table["id"].gather(np.unique(way[missing]))
-    problems.add(file, "streets with missing nodes were split at the gap", len(clipped), clipped)
 
-    piece = np.cumsum(is_first(way) | missing)[~missing]
-    way, node_id, lon, lat = (column.to_numpy() for column in ways.nodes.filter(~missing))
-    _, node, uses = np.unique(node_id, return_inverse=True, return_counts=True)
-    cuts = np.flatnonzero(is_first(piece) | is_last(piece) | (uses[node] > 1))
-    same_piece = piece[cuts[:-1]] == piece[cuts[1:]]
-    starts, ends = cuts[:-1][same_piece], cuts[1:][same_piece]
-    if not len(starts):
-        raise InputError(f"{file} has streets but not their nodes. Export it again with the nodes included.")
+def build_streets(ways: Ways, *, file: str, problems: Problems, ferry_stops: Floats = NO_STOPS) -> Streets:
+    """`ferry_stops` are the (lon, lat) points where the timetable's ferries call."""
+    problems.found += ways.problems
+    cut = cut_ways(ways, file=file, problems=problems)
+    links, edges = Links(cut), cut.edges
+    arcs, timed = build_arcs(cut, links, find_bans(ways, cut, links, file=file, problems=problems))
+    masks = np.zeros((2, len(edges)), dtype=np.int8)
+    bank, names = find_banks(cut, ferry_stops), ways.table.select("id", "name", "ref")
+    streets = Streets(len(cut.node_ids), edges, cut.lines, arcs, timed, bank, masks[0], masks[1], names)
 
-    junction_ids, junction = np.unique(np.concatenate([node[starts], node[ends]]), return_inverse=True)
-    tail, head = junction.astype(np.int32).reshape(2, -1)
-    rules = (column.to_numpy()[way[starts]] for column in ways.table.select("road", "access", "limit_kmh"))
-    edges = Edges(tail, head, way[starts].astype(np.int32), *rules)
-    _, points = spread(starts, ends - starts + 1)
-    lines = Lines.of(ends - starts + 1, lon[points], lat[points])
-
-    connected = np.zeros(len(edges), dtype=np.int8)
     for mode in STREET_MODES:
-        in_main_network = _main_network(edges, len(junction_ids), lines.length_m, mode)
-        connected[in_main_network] |= mode.bit
-        cut_off = np.logical_or(*_allowed(edges, mode)) & ~in_main_network
-        islands = ways.table["id"].gather(np.unique(way[starts][cut_off]))
+        ever, always = _connected_edges(streets, mode)
+        streets.connected[ever] |= mode.bit
+        streets.always_connected[always] |= mode.bit
+        cut_off = (edges.access & NEEDS[mode]).any(axis=1) & (streets.connected & mode.bit == 0)
+        islands = names["id"].gather(np.unique(edges.way[cut_off])).unique(maintain_order=True)
         message = f"streets cut off from the main {mode.label} network are not used by that mode"
         problems.add(file, message, len(islands), islands)
-    if not (connected & Mode.WALK.bit).any():
+    if not (streets.connected & Mode.WALK.bit).any():
         raise InputError(f"{file} has no street that can be walked. Give an extract with all highway ways.")
-    return Streets(len(junction_ids), edges, lines, connected, ways.table.select("id", "name", "ref"))
+    return streets
 
 
-def _allowed(edges: Edges, mode: Mode) -> tuple[Bools, Bools]:
-    forward, backward = _FLAGS[mode]
-    return edges.access & forward.value != 0, edges.access & backward.value != 0
-
-
-def _main_network(edges: Edges, junctions: int, length_m: Floats, mode: Mode) -> Bools:
-    """Mark the edges of the strongly connected component with the most street in it."""
-    forward, backward = _allowed(edges, mode)
-    tails = np.concatenate([edges.tail[forward], edges.head[backward]])
-    heads = np.concatenate([edges.head[forward], edges.tail[backward]])
-    graph = coo_array((np.ones(len(tails)), (tails, heads)), shape=(junctions, junctions))
-    _, component = connected_components(graph, connection="strong")
-    inside = (forward | backward) & (component[edges.tail] == component[edges.head])
-    main = np.bincount(component[edges.tail], weights=length_m * inside).argmax()
-    return inside & (component[edges.tail] == main)
+def _connected_edges(streets: Streets, mode: Mode) -> tuple[Ints, Ints]:
+    """Return the edges of a mode's main networks at some time, and at all times."""
+    arcs, timed, length_m = streets.arcs_for(mode), streets.timed, streets.lines.length_m
+    is_open = arcs.access & NEEDS[mode] != 0
+    ever = always = main_networks(arcs, is_open, length_m, streets.bank)
+    stays_open = timed.narrowed(arcs.access, [rule.always for rule in timed.rules]) & NEEDS[mode] != 0
+    if mode == Mode.WALK:
+        stays_open = stays_open.reshape(-1, 2).all(axis=1).repeat(2)
+    if (stays_open != is_open).any():
+        always = main_networks(arcs, stays_open & ever, length_m, streets.bank)
+    return arcs.original[ever] // 2, arcs.original[always] // 2

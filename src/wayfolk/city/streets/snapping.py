@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import KDTree
 
-from wayfolk.city.osm.street_tags import Access, Road
+from wayfolk.city.osm.street_tags import Level
 from wayfolk.city.streets.graph import Streets
 from wayfolk.core import keyed
 from wayfolk.core.arrays import Batch, Bools, Floats, Ints, is_last
-from wayfolk.core.geo import to_xyz
+from wayfolk.core.geo import Lines, to_xyz
 from wayfolk.core.memo import Memo
 from wayfolk.core.modes import Mode
 
@@ -35,15 +35,22 @@ class Snaps(Batch):
 class Snapper:
     """An index of the spots where a trip by one mode may start or end."""
 
-    def __init__(self, streets: Streets, mode: Mode, closed: Bools | bool = False) -> None:
-        edges = streets.edges
-        can_stop = (edges.road > Road.TRUNK) | (edges.access & Access.WALK.value != 0)
-        usable = np.flatnonzero(np.logical_or(*streets.open_to(mode)) & can_stop & ~np.asarray(closed))
-        self._edge, self._along_m = streets.lines.dots(usable, _PIECE_M)
-        self._xyz = to_xyz(*streets.lines.point_at(self._edge, self._along_m))
-        self._starts = np.flatnonzero(~is_last(self._edge))
-        middles = (self._xyz[self._starts] + self._xyz[self._starts + 1]) / 2
-        self._tree = KDTree(middles, balanced_tree=False, compact_nodes=False)
+    def __init__(
+        self,
+        streets: Streets,
+        mode: Mode,
+        closed: Bools | bool = False,
+        *,
+        always: bool = False,
+        level: Level = Level.GROUND,
+    ) -> None:
+        """With `always`, only streets that are open at all times count. `level` is the last one to count."""
+        usable = np.logical_or(*streets.open_to(mode, always=always)) & ~np.asarray(closed)
+        usable &= streets.edges.level <= level
+        self._bank, banks = streets.bank, streets.bank.max() + 1
+        self._on_bank = [_Index(streets.lines, usable & (streets.bank == bank)) for bank in range(banks)]
+        is_land = np.logical_or(*streets.open_to(Mode.WALK)) & (streets.edges.level <= level)
+        self._land = _Index(streets.lines, is_land) if banks > 1 else None
         self._known = Memo[Snaps](_POINTS_KEPT)
 
     def find(self, lon: Floats, lat: Floats, *, within_m: float = MAX_GAP_M) -> Snaps:
@@ -54,6 +61,26 @@ class Snapper:
         )
 
     def _find(self, lon: Floats, lat: Floats, within_m: float) -> Snaps:
+        """A point joins only the streets of its own bank, even if this mode has none there."""
+        if self._land is None:
+            return self._on_bank[0].nearest(lon, lat, within_m)
+        bank = self._bank[self._land.nearest(lon, lat, np.inf).edge]
+        rows = [np.flatnonzero(bank == number) for number in range(len(self._on_bank))]
+        parts = [
+            it.nearest(lon[its], lat[its], within_m) for it, its in zip(self._on_bank, rows, strict=True)
+        ]
+        return Snaps.concat(parts)[np.argsort(np.concatenate(rows))]
+
+
+class _Index:
+    def __init__(self, lines: Lines, usable: Bools) -> None:
+        self._edge, self._along_m = lines.dots(np.flatnonzero(usable), _PIECE_M)
+        self._xyz = to_xyz(*lines.point_at(self._edge, self._along_m))
+        self._starts = np.flatnonzero(~is_last(self._edge))
+        middles = (self._xyz[self._starts] + self._xyz[self._starts + 1]) / 2
+        self._tree = KDTree(middles, balanced_tree=False, compact_nodes=False)
+
+    def nearest(self, lon: Floats, lat: Floats, within_m: float) -> Snaps:
         """Drop a perpendicular on the few nearest pieces of street, and keep the shortest."""
         if not len(self._starts):
             return Snaps(np.full(len(lon), -1), np.zeros(len(lon)), np.full(len(lon), np.inf))

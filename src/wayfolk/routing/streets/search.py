@@ -1,7 +1,10 @@
 """Shortest paths between spots on edges, over a contraction hierarchy.
 
 Edge `e` is the arcs `2 * e`, forward, and `2 * e + 1`, backward. A spot is an edge and a share of its length.
+Later arcs are copies for turn restrictions. `next_copy` leads from an arc through its copies, and ends in -1.
 """
+
+from collections.abc import Callable
 
 import numpy as np
 
@@ -13,25 +16,25 @@ from wayfolk.routing.streets.contraction import COST, FIRST_HALF, HEAD, SECOND_H
 _ARCS_PER_PATH = 128
 
 
-def shortest_paths(hierarchy: Hierarchy, edges: Ints, shares: Floats) -> tuple[Ints, Ints]:
+def shortest_paths(hierarchy: Hierarchy, next_copy: Ints, edges: Ints, shares: Floats) -> tuple[Ints, Ints]:
     """Return how many arcs each path has, 0 where there is none, and all those arcs in order.
 
     `edges` and `shares` have a row for each path, with its start and its end. A path begins with the arc
     that it starts on, and closes with the arc that it ends on.
     """
+    graph = (hierarchy.arcs, hierarchy.offsets, hierarchy.upward, next_copy)
+    return in_batches(_search_all, graph, 2 * len(hierarchy.offsets), edges, shares)
+
+
+def in_batches(
+    search: Callable[..., tuple[int, int]], graph: tuple[Ints, ...], longest: int, edges: Ints, shares: Floats
+) -> tuple[Ints, Ints]:
+    """Call a search until it has solved every query, each time with room for a path of `longest` arcs."""
     counts = np.zeros(len(edges), dtype=np.int64)
     parts, done = [np.zeros(0, dtype=np.int64)], 0
     while done < len(edges):
-        path = np.empty(_ARCS_PER_PATH * (len(edges) - done) + 2 * len(hierarchy.offsets), dtype=np.int64)
-        solved, used = _search_all(
-            hierarchy.arcs,
-            hierarchy.offsets,
-            hierarchy.upward,
-            edges[done:],
-            shares[done:],
-            counts[done:],
-            path,
-        )
+        path = np.empty(_ARCS_PER_PATH * (len(edges) - done) + longest, dtype=np.int64)
+        solved, used = search(*graph, edges[done:], shares[done:], counts[done:], path)
         parts.append(path[:used])
         done += solved
     return counts, np.concatenate(parts)
@@ -39,7 +42,14 @@ def shortest_paths(hierarchy: Hierarchy, edges: Ints, shares: Floats) -> tuple[I
 
 @kernel
 def _search_all(
-    arcs: Ints, offsets: Ints, upward: Ints, edges: Ints, shares: Floats, counts: Ints, path: Ints
+    arcs: Ints,
+    offsets: Ints,
+    upward: Ints,
+    next_copy: Ints,
+    edges: Ints,
+    shares: Floats,
+    counts: Ints,
+    path: Ints,
 ) -> tuple[int, int]:
     """Solve queries while `path` has room for the longest possible. Return how many, and the room used."""
     states = len(offsets) - 1  # A state is a junction and a side: 0 from the start, 1 from the end.
@@ -54,17 +64,22 @@ def _search_all(
         for backward in range(2):
             for side in range(2):
                 arc = 2 * edges[query, side] + backward
-                if arcs[arc, COST] == UNREACHED:
-                    continue
                 share = shares[query, side] if side != backward else 1 - shares[query, side]
-                state, total = 2 * arcs[arc, HEAD - side] + side, round(share * arcs[arc, COST])
-                if total < cost[state]:
-                    cost[state], via[state], seen[visited] = total, ~arc, state
-                    visited += 1
-                    push(heap, total, state)
-                ahead = (shares[query, 1] - shares[query, 0]) * (1 - 2 * backward)
-                if edges[query, 0] == edges[query, 1] and ahead >= 0:
-                    best, direct = round(ahead * arcs[arc, COST]), arc
+                while arc >= 0:
+                    state, total = 2 * arcs[arc, HEAD - side] + side, round(share * arcs[arc, COST])
+                    if arcs[arc, COST] < UNREACHED and total < cost[state]:
+                        if cost[state] == UNREACHED:
+                            seen[visited] = state
+                            visited += 1
+                        cost[state], via[state] = total, ~arc
+                        push(heap, total, state)
+                    arc = next_copy[arc] if side else -1
+            arc, ahead = (
+                2 * edges[query, 0] + backward,
+                (shares[query, 1] - shares[query, 0]) * (1 - 2 * backward),
+            )
+            if edges[query, 0] == edges[query, 1] and ahead >= 0 and arcs[arc, COST] < UNREACHED:
+                best, direct = round(ahead * arcs[arc, COST]), arc
 
         while heap[0]:
             so_far, state = pop(heap)

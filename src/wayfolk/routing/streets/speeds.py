@@ -4,8 +4,9 @@ import datetime as dt
 
 import numpy as np
 
-from wayfolk.city.osm.street_tags import Access, Road
-from wayfolk.city.streets.graph import Streets
+from wayfolk.city.osm.access import CYCLE
+from wayfolk.city.osm.street_tags import Road
+from wayfolk.city.streets.graph import NEEDS, Streets
 from wayfolk.core.arrays import Floats, Ints
 from wayfolk.core.clock import DAY_S, HOUR_S, is_weekend
 from wayfolk.core.modes import Mode
@@ -22,6 +23,7 @@ _DRIVING = {
     Road.SERVICE: (0.60, 0.0),
     Road.PATH: (0.60, 0.0),
     Road.STEPS: (0.60, 0.0),
+    Road.FERRY: (1.0, 0.0),
 }
 _SHARE_OF_LIMIT, _PEAK_DELAY = np.array([_DRIVING[road] for road in Road]).T
 _CARRYING_SLOWDOWN = 3.0
@@ -35,18 +37,16 @@ def metres_per_second(kmh: float) -> float:
     return kmh / 3.6
 
 
-def arc_pace(streets: Streets, mode: Mode, travel: Travel) -> Floats:
-    """Return seconds a metre for each arc on an empty road, and infinity where the mode may not go."""
-    edges = streets.edges
+def pace(mode: Mode, travel: Travel, road: Ints, access: Ints, limit_kmh: Floats) -> Floats:
+    """Return seconds a metre on an empty road, and infinity where the mode may not go."""
     if mode == Mode.CAR:
-        kmh = np.column_stack([edges.limit_kmh * _SHARE_OF_LIMIT[edges.road]] * 2)
+        kmh = limit_kmh * _SHARE_OF_LIMIT[road]
     elif mode == Mode.BICYCLE:
-        pushing_kmh = travel.walk_kmh / np.where(edges.road == Road.STEPS, _CARRYING_SLOWDOWN, 1)
-        may_ride = edges.access[:, None] & np.array([Access.CYCLE_FORWARD, Access.CYCLE_BACKWARD]) != 0
-        kmh = np.where(may_ride, travel.bicycle_kmh, pushing_kmh[:, None])
+        pushing_kmh = travel.walk_kmh / np.where(road == Road.STEPS, _CARRYING_SLOWDOWN, 1)
+        kmh = np.where(access & CYCLE, travel.bicycle_kmh, pushing_kmh)
     else:
-        kmh = np.full((len(edges), 2), travel.walk_kmh)
-    return np.where(np.column_stack(streets.open_to(mode)), 3.6 / kmh, np.inf).ravel()
+        kmh = np.full(len(road), travel.walk_kmh)
+    return np.where(access & NEEDS[mode], 3.6 / kmh, np.inf)
 
 
 def arc_peak_delay(streets: Streets, mode: Mode) -> Floats:

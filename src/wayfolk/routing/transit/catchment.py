@@ -1,4 +1,7 @@
-"""The stops within a walk of every junction, worked out once so that a query needs no street search."""
+"""The stops within a walk of every junction, worked out once so that a query needs no street search.
+
+It serves both directions at every hour, so it uses only the streets that are open for that.
+"""
 
 from dataclasses import dataclass
 
@@ -55,7 +58,7 @@ class Catchment:
 def build_catchment(streets: Streets, stops: Snaps, limit_m: float) -> Catchment:
     length = np.ceil(streets.lines.length_m * _UNITS_PER_METRE)
     edges = np.column_stack([streets.edges.tail, streets.edges.head, length]).astype(np.int64)
-    walkable = edges[streets.open_to(Mode.WALK)[0]]
+    walkable = edges[streets.open_to(Mode.WALK, always=True)[0]]
     arcs = np.vstack([walkable, walkable[:, [1, 0, 2]]])
     arcs = arcs[np.argsort(arcs[:, 0], kind="stable")]
     first_arc = group_offsets(arcs[:, 0], streets.junctions)

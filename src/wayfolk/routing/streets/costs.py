@@ -1,0 +1,107 @@
+"""What each arc takes and costs for one mode: at best, and under the rules in force at a given time."""
+
+import datetime as dt
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from wayfolk.city.osm.access import BY_CAR, DRIVE, DRIVE_THROUGH
+from wayfolk.city.osm.conditions import in_force, minute_of
+from wayfolk.city.streets.graph import NEEDS, Streets
+from wayfolk.core import keyed
+from wayfolk.core.arrays import Bools, Floats, Ints, Keys
+from wayfolk.core.clock import MINUTE_S
+from wayfolk.core.modes import Mode
+from wayfolk.core.settings.sections import Travel
+from wayfolk.routing.heap import UNREACHED
+from wayfolk.routing.streets import speeds
+
+_COSTS_PER_SECOND = 100
+_ENTRY_S = 10 * MINUTE_S
+"""What a driver would rather lose than cut through streets that are for reaching a destination only."""
+
+
+class Costs(NamedTuple):
+    pace: Floats
+    """Seconds a metre."""
+    cost: Ints
+    """What a search keeps low."""
+
+
+class Periods(NamedTuple):
+    """The spells of a date in which the same rules hold."""
+
+    of_minute: Ints
+    key: Keys
+    """Equal, on any date, for periods with the same costs. 0 where every arc is at its best."""
+    costs: list[Costs]
+    """Of the timed arcs only."""
+
+
+class ArcCosts:
+    def __init__(self, streets: Streets, mode: Mode, travel: Travel, is_closed: Bools) -> None:
+        """`is_closed` marks edges that the mode may not use after all."""
+        self._streets, self._mode, self._travel = streets, mode, travel
+        self.arcs = arcs = streets.arcs_for(mode)
+        edge = arcs.original // 2
+        is_usable = (streets.connected & mode.bit != 0) & ~is_closed
+        self._access, self._road = arcs.access * is_usable[edge], streets.edges.road[edge]
+        self._limit_kmh = streets.edges.limit_kmh.ravel()[arcs.original]
+        self._length_m = streets.lines.length_m.clip(min=0.01)[edge]
+        self._is_entry = np.isin(arcs.tail, arcs.head[self._access & DRIVE_THROUGH != 0])
+        self.best = self._costs(np.arange(len(arcs)), self._access, self._limit_kmh)
+
+        timed, bits = streets.timed, BY_CAR if mode == Mode.CAR else NEEDS[mode]
+        matters = [
+            (rule.ever ^ rule.always) & bits or (mode == Mode.CAR and len(set(rule.limit_kmh)) > 1)
+            for rule in timed.rules
+        ]
+        rows = np.flatnonzero(np.array(matters, dtype=np.bool_)[timed.rule] & (timed.arc < len(arcs)))
+        rows = rows[self.best.cost[timed.arc[rows]] < UNREACHED]
+        self._timed, self._arc_of_row = np.unique(timed.arc[rows], return_inverse=True)
+        numbers, self._rule_of_row = np.unique(timed.rule[rows], return_inverse=True)
+        self._rules = [timed.rules[number] for number in numbers]
+        self.is_timed = np.isin(np.arange(len(arcs)), self._timed)
+        self._periods_on = lru_cache(4)(self._periods)
+
+    def periods_at(self, date: dt.date, time_s: Ints) -> tuple[Ints, Keys]:
+        """Return the period of each time, and its key."""
+        periods = self._periods_on(date)
+        period = periods.of_minute[minute_of(time_s)]
+        return period, periods.key[period]
+
+    def during(self, date: dt.date, period: int) -> Costs:
+        pace, cost = self.best.pace.copy(), self.best.cost.copy()
+        pace[self._timed], cost[self._timed] = self._periods_on(date).costs[period]
+        return Costs(pace, cost)
+
+    def _periods(self, date: dt.date) -> Periods:
+        lines = self._streets.lines
+        hours = list(dict.fromkeys(it for rule in self._rules for it in rule.hours))
+        holds = np.array([in_force(it, date, lines.lon[0], lines.lat[0]) for it in hours])
+        changes = np.append(True, (holds[:, 1:] != holds[:, :-1]).any(axis=0))
+        costs = [self._under(dict(zip(hours, state, strict=True))) for state in holds.T[changes]]
+        keys = [keyed.key(self._timed, keyed.of_floats(it.pace), it.cost) for it in costs]
+        at_best = keyed.key(
+            self._timed, keyed.of_floats(self.best.pace[self._timed]), self.best.cost[self._timed]
+        )
+        key = np.bitwise_xor.reduce(np.array(keys) ^ at_best, axis=1)
+        _, first, alike = np.unique(key, return_index=True, return_inverse=True)
+        return Periods(alike[np.cumsum(changes) - 1], key[first], [costs[n] for n in first])
+
+    def _under(self, holds: dict[str, bool]) -> Costs:
+        """Return the costs of the timed arcs while these hours hold."""
+        outcomes = [rule.under(holds) for rule in self._rules]
+        masks, limits_kmh = (np.array(it)[self._rule_of_row] for it in zip(*outcomes, strict=True))
+        access, limit_kmh = self._access[self._timed], self._limit_kmh[self._timed]
+        np.bitwise_and.at(access, self._arc_of_row, masks.astype(access.dtype))
+        np.minimum.at(limit_kmh, self._arc_of_row, limits_kmh)
+        return self._costs(self._timed, access, limit_kmh)
+
+    def _costs(self, arcs: Ints, access: Ints, limit_kmh: Floats) -> Costs:
+        pace = speeds.pace(self._mode, self._travel, self._road[arcs], access, limit_kmh)
+        seconds = pace * self._length_m[arcs]
+        if self._mode == Mode.CAR:
+            seconds += _ENTRY_S * (self._is_entry[arcs] & (access & BY_CAR == DRIVE))
+        return Costs(pace, np.rint(seconds * _COSTS_PER_SECOND).clip(1, UNREACHED).astype(np.int64))
