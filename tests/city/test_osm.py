@@ -8,7 +8,7 @@ import pytest
 
 from wayfolk.city.city import load_map
 from wayfolk.city.osm import objects, reader
-from wayfolk.city.osm.street_tags import parse_speed_kmh
+from wayfolk.city.osm.speed_tags import parse_duration_s, parse_speed_kmh
 from wayfolk.city.streets.snapping import Snapper
 from wayfolk.core.clock import hhmm
 from wayfolk.core.errors import InputError
@@ -81,6 +81,13 @@ def test_points_join_only_streets_that_can_be_entered_and_left(sketch, load, tra
 )
 def test_speed_limits_are_parsed_or_left_to_the_road_class(text, kmh):
     assert parse_speed_kmh(text) == pytest.approx(kmh, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("text", "minutes"), [("5", 5), ("00:05", 5), ("1:10:30", 70.5), ("PT1H5M", 65), ("short", None)]
+)
+def test_duration_of_a_crossing_is_read_in_every_form(text, minutes):
+    assert parse_duration_s(text) == (minutes and 60 * minutes)
 
 
 def test_places_are_found_once_as_nodes_ways_and_multipolygons(sketch, load):

@@ -4,11 +4,11 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import dijkstra
 
 from wayfolk.city.city import load_city
+from wayfolk.city.streets.arcs import Arcs
 from wayfolk.core.geo import Lines
 from wayfolk.core.modes import Mode
 from wayfolk.routing.heap import UNREACHED
-from wayfolk.routing.streets.contraction import contract
-from wayfolk.routing.streets.search import shortest_paths
+from wayfolk.routing.streets.timed_search import Search
 
 from support.feeds import TUESDAY, feed_tables, write_feed
 from support.maps import Sketch, lon_lat
@@ -58,6 +58,9 @@ def metres(asker, mode, *, eastward=True):
         ({"highway": "steps"}, Mode.BICYCLE, DETOUR_M, DETOUR_M),
         ({"highway": "steps"}, Mode.CAR, DETOUR_M, DETOUR_M),
         ({"maxspeed": "5 mph"}, Mode.CAR, DETOUR_M, DETOUR_M),
+        ({"maxspeed__backward": "5"}, Mode.CAR, DIRECT_M, DETOUR_M),
+        ({"oneway__foot": "yes"}, Mode.WALK, DIRECT_M, DETOUR_M),
+        ({"motor_vehicle": "destination"}, Mode.CAR, DETOUR_M, DETOUR_M),
     ],
 )
 def test_each_mode_keeps_to_the_rules_of_the_street(block, tags, mode, eastward_m, westward_m):
@@ -92,7 +95,8 @@ def test_geometry_follows_the_streets_from_door_to_door(block):
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_hierarchy_finds_paths_as_short_as_dijkstras(seed):
+@pytest.mark.parametrize("has_risen", [False, True])
+def test_hierarchy_finds_paths_as_short_as_dijkstras(seed, has_risen):
     """The graphs have loops, parallel edges, one-way edges and islands."""
     rng = np.random.default_rng(seed)
     junctions = rng.integers(5, 120)
@@ -100,7 +104,11 @@ def test_hierarchy_finds_paths_as_short_as_dijkstras(seed):
     tail, head = ends.ravel(), ends[:, ::-1].ravel()
     cost = np.where(rng.random(len(tail)) < 0.2, UNREACHED, 2 * rng.integers(1, 50, len(tail)))
     edges = np.array([rng.choice(len(ends), 2, replace=False) for _ in range(100)])
-    counts, arcs = shortest_paths(contract(junctions, tail, head, cost), edges, np.full(edges.shape, 0.5))
+    search = Search(Arcs(tail, head, np.arange(len(tail)), np.ones_like(tail)), cost)
+    if has_risen:
+        rise = rng.choice([0, 40, UNREACHED], len(cost), p=[0.8, 0.1, 0.1])
+        cost = np.minimum(cost + rise, UNREACHED)
+    counts, arcs = search.paths(edges, np.full(edges.shape, 0.5), cost if has_risen else None)
 
     cheapest = np.full((junctions, junctions), np.inf)
     np.minimum.at(cheapest, (tail, head), np.where(cost < UNREACHED, cost, np.inf))

@@ -37,10 +37,23 @@ class Sketch:
         x, y = corner
         return self.way(corner, (x + side_m, y), (x + side_m, y + side_m), (x, y + side_m), corner, **tags)
 
-    def multipolygon(self, outer, **tags):
-        member = f'<member type="way" ref="{outer}" role="outer"/>'
-        tags = _tags({"type": "multipolygon"} | tags)
-        self._relations.append(f'<relation id="{len(self._relations) + 1}">{member}{tags}</relation>')
+    def multipolygon(self, *outer, inner=(), **tags):
+        self._relation({"outer": outer, "inner": inner}, {"type": "multipolygon"} | tags)
+
+    def restriction(self, origin, via, to, **tags):
+        """`via` is a spot, or a list of ways."""
+        members = {"from": [origin], "via": via if isinstance(via, list) else [via], "to": [to]}
+        self._relation(members, {"type": "restriction"} | tags)
+
+    def _relation(self, members, tags):
+        text = "".join(
+            f'<member type="node" ref="{self.node(it)}" role="{role}"/>'
+            if isinstance(it, tuple)
+            else f'<member type="way" ref="{it}" role="{role}"/>'
+            for role, its in members.items()
+            for it in its
+        )
+        self._relations.append(f'<relation id="{len(self._relations) + 1}">{text}{_tags(tags)}</relation>')
 
     def write(self, path):
         nodes = [

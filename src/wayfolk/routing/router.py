@@ -20,7 +20,7 @@ from wayfolk.core.modes import Mode
 from wayfolk.core.settings.changes import TIMETABLED, Change, CloseRoad, Toll
 from wayfolk.core.settings.sections import Travel
 from wayfolk.routing.itineraries import NOWHERE, Itineraries, Legs, Options, Queries
-from wayfolk.routing.streets.network import Paths, StreetNetwork, When
+from wayfolk.routing.streets.network import Paths, StreetNetwork, Tolls, When
 from wayfolk.routing.transit.alternatives import find_alternatives
 from wayfolk.routing.transit.network import Approaches, TransitNetwork
 from wayfolk.routing.transit.park_and_ride import by_vehicle
@@ -98,7 +98,7 @@ class BuiltInRouter:
                 )
             else:
                 lines = self.streets(mode).trace(
-                    starts[rows], ends[rows], date and When(date, asked.time_s[rows])
+                    starts[rows], ends[rows], When(date, asked.time_s[rows]) if date else None
                 )
             for line, row in enumerate(rows.tolist()):
                 traces[row] = lines.points(line)
@@ -214,7 +214,7 @@ def _snapped(queries: Queries, snapper: Snapper) -> tuple[Snaps, Snaps]:
     return snapper.find(queries.from_lon, queries.from_lat), snapper.find(queries.to_lon, queries.to_lat)
 
 
-def _paths(streets: StreetNetwork, date: dt.date, queries: Queries, tolls: list[tuple[Ints, float]]) -> Paths:
+def _paths(streets: StreetNetwork, date: dt.date, queries: Queries, tolls: Tolls) -> Paths:
     return streets.paths(*_snapped(queries, streets.snapper), tolls, When(date, queries.time_s))
 
 

@@ -27,8 +27,9 @@ ACCESS_KEYS = (
 WAY_ACCESS_KEYS = (
     *ACCESS_KEYS,
     "oneway(?::(?:foot|bicycle|vehicle|motor_vehicle|motorcar))?(?::conditional)?",
-    "(?:cycleway|sidewalk)(?::left|:right|:both)?(?::oneway)?",
-    *("junction", "motorroad", "service", "conveying", "smoothness"),
+    "sidewalk(?::left|:right|:both)?=(?:yes|both|left|right)",
+    "cycleway(?::left|:right|:both)?(?:=(?:lane|track|share_busway|opposite)|:oneway=)",
+    *("junction", "motorroad", "conveying", "service=emergency_access", "smoothness=impassable"),
 )
 BARRIER_KEYS = (*ACCESS_KEYS, "barrier")
 

@@ -71,6 +71,8 @@ class Variants(NamedTuple):
 
 def variants(tags: Tags) -> Variants:
     """Replace conditional tags by plain ones. Of several values that hold at once, the last one counts."""
+    if not any(key.endswith((":conditional", "opening_hours")) for key in tags):
+        return Variants((), [tags], False)
     clauses, has_unknown = [], False
     for key, value, condition in _clauses(tags):
         parts = [part.strip("() ") for part in re.split(r"\sAND\s", condition, flags=re.IGNORECASE)]

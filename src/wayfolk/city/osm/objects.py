@@ -138,7 +138,9 @@ def _open(path: Path) -> osmium.io.File:
 
 
 def _chosen(objects: pl.DataFrame, keys: Iterable[str]) -> pl.Series:
-    return objects["tags"].str.extract_all(f",(?:{'|'.join(keys)})=[^,]*").list.join("")
+    """A key is a regular expression. It may go on with `=` and the start of the only values that matter."""
+    pattern = "|".join(key if "=" in key else f"{key}=" for key in keys)
+    return objects["tags"].str.extract_all(f",(?:{pattern})[^,]*").list.join("")
 
 
 def _check_order(objects: pl.DataFrame, index: osmium.index.LocationTable, last: int) -> int:

@@ -26,7 +26,7 @@ from wayfolk.core.problems import Problem, Problems
 MAX_MAP_BYTES = 1_000_000_000
 
 _KEYS = (*WAY_KINDS, "building", "barrier", "type", *PLACE_KEYS)
-_UNKNOWN = "have a condition other than a time or a size, such as wet, which was taken not to hold"
+_UNKNOWN = "have a condition that cannot be read as a time or a size, so it was taken not to hold"
 _UNREADABLE = (RuntimeError, ValueError, osmium.InvalidLocationError)
 _CATEGORY_SCHEMA = {
     "category": pl.String,

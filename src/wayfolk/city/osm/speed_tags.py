@@ -1,15 +1,11 @@
 """What a way's tags say about how fast a car may go on it."""
 
 import re
+from functools import lru_cache
 
 from wayfolk.city.osm.access import Direction
 from wayfolk.city.osm.conditions import Tags
 from wayfolk.core.clock import HOUR_S, MINUTE_S
-
-SPEED_KEYS = (
-    "maxspeed(?::motorcar|:motor_vehicle|:lanes|:advisory)?(?::forward|:backward)?(?::conditional)?",
-    *("maxspeed:type", "zone:maxspeed", "surface", "duration"),
-)
 
 _NAMED_LIMITS_KMH = {
     "walk": 7.0,
@@ -30,6 +26,12 @@ _SURFACE_KMH = {
     **dict.fromkeys(("sand", "mud"), 15.0),
 }
 
+SPEED_KEYS = (
+    "maxspeed(?::motorcar|:motor_vehicle|:lanes|:advisory)?(?::forward|:backward)?(?::conditional)?",
+    *("maxspeed:type", "zone:maxspeed", "duration"),
+    f"surface=(?:{'|'.join(_SURFACE_KMH)})",
+)
+
 
 def limit_kmh(tags: Tags, usual_kmh: float, direction: Direction) -> float:
     """Return the most specific limit, or less where the surface or an advisory sign asks for less."""
@@ -43,6 +45,7 @@ def limit_kmh(tags: Tags, usual_kmh: float, direction: Direction) -> float:
     return min(legal, stated("maxspeed:advisory") or legal, _SURFACE_KMH.get(tags.get("surface", ""), legal))
 
 
+@lru_cache(1024)
 def parse_speed_kmh(text: str) -> float | None:
     """Read a `maxspeed` value. Where lanes or hours have limits of their own, take the lowest."""
     limits = []

@@ -64,7 +64,7 @@ class _Kind(NamedTuple):
 
 WAY_KINDS = ("highway", "railway", "public_transport", "man_made", "indoor", "route")
 """Every street has one of these keys."""
-STREET_KEYS = (*WAY_KINDS, *WAY_ACCESS_KEYS, *SPEED_KEYS, "area", "bridge", "tunnel", "location", "level")
+STREET_KEYS = (*WAY_KINDS, *WAY_ACCESS_KEYS, *SPEED_KEYS, "area", "bridge", "tunnel", "location", "level=-")
 """All that `street_rules` reads, as regular expressions."""
 
 _HIGHWAYS = {

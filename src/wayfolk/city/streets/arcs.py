@@ -49,10 +49,11 @@ def build_arcs(cut: Cut, links: Links, bans: Bans) -> tuple[Arcs, TimedArcs]:
         return next((vertex[it] for it in _endings(path) if it in vertex), links.head[path[-1]])
 
     head = links.head.copy()
-    for path in (it for it in starts if len(it) == 1):
-        head[path[0]] = vertex[path]
-    timed, rule_of_arc, copies = list(cut.timed), dict(cut.timed), []
+    timed, rule_of_arc = list(cut.timed), dict(cut.timed)
+    copies: list[tuple[int, int, int, int]] = []
     for start in starts:
+        if len(start) == 1:
+            head[start[0]] = vertex[start]
         for arc in links.after(start[-1]):
             path, access = (*start, arc), links.access[arc]
             rules = [rule for ending in _endings(path) for rule in bans.get(ending, ())]
@@ -62,16 +63,14 @@ def build_arcs(cut: Cut, links: Links, bans: Bans) -> tuple[Arcs, TimedArcs]:
                     timed.append((len(head) + len(copies), rule))
             copies.append((vertex[start], end_of(path), arc, access))
 
-    plain = Arcs(links.tail, head, np.arange(len(head)), links.access)
-    arcs = Arcs.concat([plain, Arcs.of_rows(copies)])
+    plain = np.column_stack([links.tail, head, np.arange(len(head)), links.access])
+    tail, head, original, masks = np.vstack([plain, np.reshape(copies, (-1, 4))]).T.astype(
+        np.int32, order="C"
+    )
     numbers = {rule: n for n, rule in enumerate(dict.fromkeys(rule for _, rule in timed))}
     pairs = np.array([(arc, numbers[rule]) for arc, rule in timed], dtype=np.int64).reshape(-1, 2)
-    return (
-        Arcs(
-            *(it.astype(np.int32) for it in (arcs.tail, arcs.head, arcs.original)),
-            arcs.access.astype(np.int8),
-        ),
-        TimedArcs(pairs[:, 0], pairs[:, 1], list(numbers)),
+    return Arcs(tail, head, original, masks.astype(np.int8)), TimedArcs(
+        pairs[:, 0], pairs[:, 1], list(numbers)
     )
 
 

@@ -126,7 +126,8 @@ def _u_turns(bans: Bans, links: Links, sometimes_closed: set[int]) -> list[Path]
     A quickest path turns round only to get by a ban, so only the streets beyond those need the rule.
     """
     ahead = [arc for path in bans for before in path[:-1] for arc in links.after(before)]
-    seen, found = set(), []
+    seen: set[int] = set()
+    found: list[Path] = []
     while ahead:
         if (arc := ahead.pop()) in seen or not links.access[arc] & DRIVE:
             continue

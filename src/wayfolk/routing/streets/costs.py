@@ -10,14 +10,15 @@ from wayfolk.city.osm.access import BY_CAR, DRIVE, DRIVE_THROUGH
 from wayfolk.city.osm.conditions import in_force, minute_of
 from wayfolk.city.streets.graph import NEEDS, Streets
 from wayfolk.core import keyed
-from wayfolk.core.arrays import Bools, Floats, Ints, Keys
-from wayfolk.core.clock import MINUTE_S
+from wayfolk.core.arrays import Bools, Floats, Ints, Keys, is_first
+from wayfolk.core.clock import DAY_END_S, DAY_START_S, HOUR_S, MINUTE_S
 from wayfolk.core.modes import Mode
 from wayfolk.core.settings.sections import Travel
 from wayfolk.routing.heap import UNREACHED
 from wayfolk.routing.streets import speeds
 
 _COSTS_PER_SECOND = 100
+_BANDS_S = np.array([[DAY_START_S, DAY_END_S], [7 * HOUR_S, 19 * HOUR_S]])
 _ENTRY_S = 10 * MINUTE_S
 """What a driver would rather lose than cut through streets that are for reaching a destination only."""
 
@@ -30,13 +31,16 @@ class Costs(NamedTuple):
 
 
 class Periods(NamedTuple):
-    """The spells of a date in which the same rules hold."""
+    """The spells of a date in which the same rules hold. Costs are those of the timed arcs only."""
 
     of_minute: Ints
-    key: Keys
-    """Equal, on any date, for periods with the same costs. 0 where every arc is at its best."""
     costs: list[Costs]
-    """Of the timed arcs only."""
+    key: Keys
+    """Equal, on any date, for periods with the same costs and the same bound."""
+    bound: Keys
+    """Names the costs that a period's hierarchy is built for, which no period that shares it goes below."""
+    above_bound: Keys
+    """The `marks` of the arcs that cost more than that."""
 
 
 class ArcCosts:
@@ -62,33 +66,50 @@ class ArcCosts:
         self._timed, self._arc_of_row = np.unique(timed.arc[rows], return_inverse=True)
         numbers, self._rule_of_row = np.unique(timed.rule[rows], return_inverse=True)
         self._rules = [timed.rules[number] for number in numbers]
-        self.is_timed = np.isin(np.arange(len(arcs)), self._timed)
-        self._periods_on = lru_cache(4)(self._periods)
+        self.marks = np.zeros(len(arcs), dtype=np.uint64)
+        """A bit for each timed arc, which those with the same rule share, and 0 for the others."""
+        self.marks[timed.arc[rows]] = np.uint64(1) << (self._rule_of_row % 64).astype(np.uint64)
+        self._bounds = {0: Costs(*(it[self._timed] for it in self.best))}
+        self.periods_on = lru_cache(4)(self._periods)
 
-    def periods_at(self, date: dt.date, time_s: Ints) -> tuple[Ints, Keys]:
-        """Return the period of each time, and its key."""
-        periods = self._periods_on(date)
-        period = periods.of_minute[minute_of(time_s)]
-        return period, periods.key[period]
+    @property
+    def vary(self) -> bool:
+        return bool(self._rules)
 
-    def during(self, date: dt.date, period: int) -> Costs:
+    def bound(self, key: int) -> Costs:
+        """Key 0 has every arc at its best."""
+        return self.with_timed(self._bounds[key])
+
+    def with_timed(self, timed: Costs) -> Costs:
         pace, cost = self.best.pace.copy(), self.best.cost.copy()
-        pace[self._timed], cost[self._timed] = self._periods_on(date).costs[period]
+        pace[self._timed], cost[self._timed] = timed
         return Costs(pace, cost)
 
     def _periods(self, date: dt.date) -> Periods:
+        """The daytime has its own bound, as most trips are made then and most rules hold throughout it."""
         lines = self._streets.lines
         hours = list(dict.fromkeys(it for rule in self._rules for it in rule.hours))
         holds = np.array([in_force(it, date, lines.lon[0], lines.lat[0]) for it in hours])
-        changes = np.append(True, (holds[:, 1:] != holds[:, :-1]).any(axis=0))
-        costs = [self._under(dict(zip(hours, state, strict=True))) for state in holds.T[changes]]
-        keys = [keyed.key(self._timed, keyed.of_floats(it.pace), it.cost) for it in costs]
-        at_best = keyed.key(
-            self._timed, keyed.of_floats(self.best.pace[self._timed]), self.best.cost[self._timed]
-        )
-        key = np.bitwise_xor.reduce(np.array(keys) ^ at_best, axis=1)
-        _, first, alike = np.unique(key, return_index=True, return_inverse=True)
-        return Periods(alike[np.cumsum(changes) - 1], key[first], [costs[n] for n in first])
+        band = np.zeros(holds.shape[1], dtype=np.int64)
+        for start, end in minute_of(_BANDS_S):
+            band[start:end] += 1
+        starts = is_first(band) | np.append(True, (holds[:, 1:] != holds[:, :-1]).any(axis=0))
+        costs = [self._under(dict(zip(hours, state, strict=True))) for state in holds.T[starts]]
+        paces, cost = (np.array(it) for it in zip(*costs, strict=True))
+
+        band, bound, is_above = band[starts], np.zeros(len(costs), np.uint64), np.zeros(cost.shape, np.bool_)
+        for number in np.unique(band):
+            least = Costs(paces[band >= number].min(axis=0), cost[band >= number].min(axis=0))
+            bound[band == number] = key = self._key(least)
+            is_above[band == number] = ((paces > least.pace) | (cost > least.cost))[band == number]
+            self._bounds[key] = least
+        keys = keyed.key(np.array([self._key(it) for it in costs], dtype=np.uint64), bound)
+        above_bound = np.bitwise_or.reduce(self.marks[self._timed] * is_above, axis=1)
+        return Periods(np.cumsum(starts) - 1, costs, keys, bound, above_bound)
+
+    def _key(self, costs: Costs) -> int:
+        keys = (keyed.key(self._timed, keyed.of_floats(it.pace), it.cost) for it in (costs, self._bounds[0]))
+        return int(np.bitwise_xor.reduce(np.concatenate(list(keys))))
 
     def _under(self, holds: dict[str, bool]) -> Costs:
         """Return the costs of the timed arcs while these hours hold."""

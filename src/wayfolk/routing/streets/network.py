@@ -1,30 +1,31 @@
 """One mode's view of the streets: door-to-door paths, their times and their course."""
 
 import datetime as dt
-import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from wayfolk.city.city import City
+from wayfolk.city.osm.conditions import minute_of
 from wayfolk.city.streets.snapping import Snapper, Snaps
 from wayfolk.core import keyed
-from wayfolk.core.arrays import Batch, Bools, Floats, Ints, Keys, is_first, is_last, sum_within
-from wayfolk.core.cache import cached
+from wayfolk.core.arrays import Batch, Bools, Floats, Ints, Keys, sum_within
 from wayfolk.core.geo import Lines
 from wayfolk.core.memo import Memo
 from wayfolk.core.modes import Mode
 from wayfolk.core.settings.sections import Travel
 from wayfolk.routing.streets import speeds
-from wayfolk.routing.streets.contraction import Hierarchy, contract
 from wayfolk.routing.streets.costs import ArcCosts, Costs
-from wayfolk.routing.streets.search import shortest_paths
-from wayfolk.routing.streets.timed_search import TimedSearch
+from wayfolk.routing.streets.timed_search import Search
 
 _PATHS_KEPT = 2**21
+_HIERARCHIES_KEPT = 6
+_MOVES = ((False, False), (False, True), (True, False), (True, True))
+
+Tolls = Sequence[tuple[Ints, float]]
 
 
 @dataclass(frozen=True)
@@ -46,8 +47,8 @@ class Paths(Batch):
     """The time on empty roads."""
     peak_delay_s: Floats
     toll: Floats
-    is_timed: Bools
-    """It uses a street or a turn whose rules change with the time."""
+    marks: Keys
+    """Those of the timed arcs that it uses."""
 
     def leaving_at(self, date: dt.date, depart_s: Ints) -> Ints:
         """Return how many seconds each path takes, in the traffic of its departure time."""
@@ -77,8 +78,11 @@ class StreetNetwork:
         self._streets, self._mode, self._travel = city.streets, mode, travel
         self._length_m = city.streets.lines.length_m
         self._is_closed = np.isin(np.arange(len(self._length_m)), np.concatenate([[], *closed]))
-        self._peak_delay = speeds.arc_peak_delay(city.streets, mode)
-        self._known = Memo[Paths](_PATHS_KEPT)
+        self._costs = ArcCosts(city.streets, mode, travel, self._is_closed)
+        self._edge, backward = np.divmod(self._costs.arcs.original, 2)
+        self._from_m, self._to_m = (self._length_m[self._edge] * it for it in (backward, 1 - backward))
+        self._peak_delay = speeds.peak_delay(mode, city.streets.edges.road[self._edge])
+        self._known, self._search_for = Memo[Paths](_PATHS_KEPT), lru_cache(_HIERARCHIES_KEPT)(self._prepare)
 
     @cached_property
     def snapper(self) -> Snapper:
@@ -91,129 +95,117 @@ class StreetNetwork:
             return self.snapper
         return Snapper(self._streets, self._mode, self._is_closed, always=True)
 
-    @cached_property
-    def hierarchy(self) -> Hierarchy:
-        arcs, cost = self._costs.arcs, self._costs.best.cost
-        vertices = max(arcs.tail.max(), arcs.head.max()) + 1
-        recipe = hashlib.sha256(b"".join(it.tobytes() for it in (arcs.tail, arcs.head, cost))).hexdigest()
-        return cached(Hierarchy, recipe, lambda: contract(vertices, arcs.tail, arcs.head, cost))
-
-    @cached_property
-    def _costs(self) -> ArcCosts:
-        return ArcCosts(self._streets, self._mode, self._travel, self._is_closed)
-
-    @cached_property
-    def _next_copy(self) -> Ints:
-        original = self._costs.arcs.original
-        order = np.argsort(original, kind="stable")
-        next_copy = np.empty(len(order), dtype=np.int64)
-        next_copy[order] = np.where(is_last(original[order]), -1, np.roll(order, -1))
-        return next_copy
-
-    @cached_property
-    def _timed_search(self) -> TimedSearch:
-        return TimedSearch(self.hierarchy, self._next_copy)
-
     def paths(
-        self,
-        origins: Snaps,
-        destinations: Snaps,
-        tolls: Sequence[tuple[Ints, float]] = (),
-        when: When | None = None,
+        self, origins: Snaps, destinations: Snaps, tolls: Tolls = (), when: When | None = None
     ) -> Paths:
-        """Each toll is some edges and the price of using any. Without `when`, every street is at its best."""
+        """Each toll is some edges and the price of using any. Without `when`, every street is at its best.
 
-        def solve(rows: Ints, when: When | None, period_key: Keys | int) -> Paths:
-            starts, ends = origins[rows], destinations[rows]
+        A path is first found for its period's bound. Only if it meets a rule that is stricter now is it
+        searched for again.
+        """
+        keys = keyed.of_floats(*origins.columns().values(), *destinations.columns().values())
 
+        def solve(rows: Ints, rules_key: Keys, bound: int, timed: Costs | None = None) -> Paths:
             def work_out(new: Ints) -> Paths:
-                its_time = when and When(when.date, when.time_s[rows[new]])
-                return self._paths(starts[new], ends[new], tolls, its_time)
+                return self._paths(origins[rows[new]], destinations[rows[new]], tolls, bound, timed)
 
-            if tolls:
-                return work_out(np.arange(len(rows)))
-            keys = keyed.of_floats(*starts.columns().values(), *ends.columns().values())
-            return self._known.get(keys ^ period_key, work_out)
+            return (
+                work_out(np.arange(len(rows))) if tolls else self._known.get(keys[rows] ^ rules_key, work_out)
+            )
 
-        paths = solve(np.arange(len(origins)), None, 0)
-        if when and len(rows := np.flatnonzero(paths.is_timed)):
-            _, key = self._costs.periods_at(when.date, when.time_s[rows])
-            if len(rows := rows[key != 0]):
-                for name, column in solve(rows, when, key[key != 0]).columns().items():
-                    getattr(paths, name)[rows] = column
+        if not (when and self._costs.vary and len(keys)):
+            return solve(np.arange(len(keys)), np.zeros(1, np.uint64), 0)
+        periods = self._costs.periods_on(when.date)
+        period = periods.of_minute[minute_of(when.time_s)]
+        rows = _alike(periods.bound[period])
+        parts = [solve(its, periods.bound[period[its]], int(periods.bound[period[its[0]]])) for its in rows]
+        paths = Paths.concat(parts)[np.argsort(np.concatenate(rows))]
+        upset = np.flatnonzero(paths.marks & periods.above_bound[period])
+        for its in (upset[alike] for alike in _alike(periods.key[period[upset]])):
+            one = period[its[0]]
+            again = solve(its, periods.key[period[its]], int(periods.bound[one]), periods.costs[one])
+            for name, column in again.columns().items():
+                getattr(paths, name)[its] = column
         return paths
 
     def trace(self, origins: Floats, destinations: Floats, when: When | None = None) -> Lines:
         """Return the path between each pair of (lon, lat) points, or else the straight line."""
-        ends = self.snapper.find(*origins.T), self.snapper.find(*destinations.T)
-        stretches, _ = self._search(*ends, when if self._costs.is_timed.any() else None)
-        edge = self._costs.arcs.original[stretches.arc] // 2
-        piece, points = self._streets.lines.cut(edge, stretches.from_m, stretches.to_m)
+        starts, ends = self.snapper.find(*origins.T), self.snapper.find(*destinations.T)
+        if when and self._costs.vary and len(starts):
+            periods, parts = self._costs.periods_on(when.date), []
+            period = periods.of_minute[minute_of(when.time_s)]
+            for rows in _alike(periods.key[period]):
+                one = period[rows[0]]
+                timed = periods.costs[one] if periods.above_bound[one] else None
+                part, _ = self._search(starts[rows], ends[rows], int(periods.bound[one]), timed)
+                parts.append(replace(part, path=rows[part.path]))
+            stretches = Stretches.concat(parts)
+        else:
+            stretches, _ = self._search(starts, ends, 0, None)
+        piece, points = self._streets.lines.cut(self._edge[stretches.arc], stretches.from_m, stretches.to_m)
         return Lines.between(origins, stretches.path[piece], points, destinations)
 
+    def _prepare(self, bound: int) -> tuple[Search, Costs]:
+        costs = self._costs.bound(bound)
+        return Search(self._costs.arcs, costs.cost), costs
+
     def _paths(
-        self, origins: Snaps, destinations: Snaps, tolls: Sequence[tuple[Ints, float]], when: When | None
+        self, origins: Snaps, destinations: Snaps, tolls: Tolls, bound: int, timed: Costs | None
     ) -> Paths:
-        (stretches, gap_m), count = self._search(origins, destinations, when), len(origins)
-        path, original = stretches.path, self._costs.arcs.original[stretches.arc]
+        (stretches, gap_m), count = self._search(origins, destinations, bound, timed), len(origins)
+        path, arc = stretches.path, stretches.arc
         metres = np.abs(stretches.to_m - stretches.from_m)
         seconds = metres * stretches.pace
         found = np.bincount(path, minlength=count) > 0
         gap_m = np.where(found, gap_m, 0)
         off_street_s = gap_m / speeds.metres_per_second(self._travel.walk_kmh)
         off_street_s += self._travel.parking_s * (self._mode == Mode.CAR)
+        marks = np.zeros(count, dtype=np.uint64)
+        if self._costs.vary:
+            met = np.flatnonzero(self._costs.marks[arc] != 0)
+            np.bitwise_or.at(marks, path[met], self._costs.marks[arc[met]])
+        paid = (
+            price * (sum_within(path, np.isin(self._edge[arc], edges), count) > 0) for edges, price in tolls
+        )
         return Paths(
             found,
             sum_within(path, metres, count) + gap_m,
             sum_within(path, seconds, count) + off_street_s,
-            sum_within(path, seconds * self._peak_delay[original], count),
-            sum(
-                (
-                    price * (sum_within(path, np.isin(original // 2, edges), count) > 0)
-                    for edges, price in tolls
-                ),
-                np.zeros(count),
-            ),
-            np.bincount(path[self._costs.is_timed[stretches.arc]], minlength=count) > 0,
+            sum_within(path, seconds * self._peak_delay[arc], count),
+            sum(paid, np.zeros(count)),
+            marks,
         )
 
-    def _search(self, origins: Snaps, destinations: Snaps, when: When | None) -> tuple[Stretches, Floats]:
+    def _search(
+        self, origins: Snaps, destinations: Snaps, bound: int, timed: Costs | None
+    ) -> tuple[Stretches, Floats]:
         """Return the paths' stretches, and how far each path goes off the streets."""
-        rows, gap_m = np.arange(len(origins)), origins.gap_m + destinations.gap_m
-        if when is None:
-            return self._stretches(rows, origins, destinations, None), gap_m
-        parts = [self._stretches(rows[:0], origins[:0], destinations[:0], None)]
-        period, _ = self._costs.periods_at(*when)
-        for number in np.unique(period):
-            its, costs = rows[period == number], self._costs.during(when.date, number)
-            parts.append(self._stretches(its, origins[its], destinations[its], costs))
-            # Someone whose own street is closed goes on foot to the nearest that is not.
-            for moves in ((False, True), (True, False), (True, True)):
-                if not len(its := np.setdiff1d(its, parts[-1].path)):
-                    break
-                starts, ends = (
-                    self._moved(it[its]) if move else it[its]
-                    for it, move in zip((origins, destinations), moves, strict=True)
-                )
-                parts.append(self._stretches(its, starts, ends, costs))
-                gap_m[its] = starts.gap_m + ends.gap_m
-        return Stretches.concat(parts), gap_m
+        search, costs = self._search_for(bound)
+        costs = self._costs.with_timed(timed) if timed else costs
+        rows, gap_m, parts = np.arange(len(origins)), np.zeros(len(origins)), []
+        # Someone whose own street is closed goes on foot to or from the nearest that never is.
+        for moves in _MOVES if bound or timed else _MOVES[:1]:
+            starts, ends = (
+                self._moved(it[rows]) if move else it[rows]
+                for it, move in zip((origins, destinations), moves, strict=True)
+            )
+            asked = (starts.edge >= 0) & (ends.edge >= 0)
+            edges = np.column_stack([starts.edge, ends.edge]).astype(np.int64)[asked]
+            along_m = np.column_stack([starts.along_m, ends.along_m])[asked]
+            shares = along_m / self._length_m[edges].clip(min=0.01)
+            counts, arc = search.paths(edges, shares, costs.cost if timed else None)
+            from_m, to_m, past, found = self._from_m[arc], self._to_m[arc], np.cumsum(counts), counts > 0
+            from_m[(past - counts)[found]], to_m[past[found] - 1] = along_m[found].T
+            parts.append(Stretches(np.repeat(rows[asked], counts), arc, from_m, to_m, costs.pace[arc]))
+            gap_m[rows] = starts.gap_m + ends.gap_m
+            if not len(rows := np.delete(rows, np.flatnonzero(asked)[found])):
+                break
+        return Stretches.concat(parts) if parts[1:] else parts[0], gap_m
 
     def _moved(self, snaps: Snaps) -> Snaps:
         moved = self.always_open.find(*self._streets.lines.point_at(snaps.edge.clip(min=0), snaps.along_m))
         return Snaps(np.where(snaps.edge >= 0, moved.edge, -1), moved.along_m, snaps.gap_m + moved.gap_m)
 
-    def _stretches(self, rows: Ints, origins: Snaps, destinations: Snaps, costs: Costs | None) -> Stretches:
-        asked = np.flatnonzero((origins.edge >= 0) & (destinations.edge >= 0))
-        edges = np.column_stack([origins.edge[asked], destinations.edge[asked]]).astype(np.int64)
-        along_m = np.column_stack([origins.along_m[asked], destinations.along_m[asked]])
-        shares = along_m / self._length_m[edges].clip(min=0.01)
-        if costs:
-            counts, arc = self._timed_search.shortest_paths(costs.cost, edges, shares)
-        else:
-            counts, arc = shortest_paths(self.hierarchy, self._next_copy, edges, shares)
-        path, original = np.repeat(asked, counts), self._costs.arcs.original[arc]
-        length_m, backward = self._length_m[original >> 1], original & 1
-        from_m = np.where(is_first(path), origins.along_m[path], length_m * backward)
-        to_m = np.where(is_last(path), destinations.along_m[path], length_m * (1 - backward))
-        return Stretches(rows[path], arc, from_m, to_m, (costs or self._costs.best).pace[arc])
+
+def _alike(keys: Keys) -> list[Ints]:
+    return [np.flatnonzero(keys == key) for key in np.unique(keys)]

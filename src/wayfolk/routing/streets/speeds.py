@@ -6,7 +6,7 @@ import numpy as np
 
 from wayfolk.city.osm.access import CYCLE
 from wayfolk.city.osm.street_tags import Road
-from wayfolk.city.streets.graph import NEEDS, Streets
+from wayfolk.city.streets.graph import NEEDS
 from wayfolk.core.arrays import Floats, Ints
 from wayfolk.core.clock import DAY_S, HOUR_S, is_weekend
 from wayfolk.core.modes import Mode
@@ -49,9 +49,9 @@ def pace(mode: Mode, travel: Travel, road: Ints, access: Ints, limit_kmh: Floats
     return np.where(access & NEEDS[mode], 3.6 / kmh, np.inf)
 
 
-def arc_peak_delay(streets: Streets, mode: Mode) -> Floats:
-    """Return the share by which each arc takes longer when the roads are at their busiest."""
-    return np.repeat(_PEAK_DELAY[streets.edges.road] * (mode == Mode.CAR), 2)
+def peak_delay(mode: Mode, road: Ints) -> Floats:
+    """Return the share by which these roads take longer when they are at their busiest."""
+    return _PEAK_DELAY[road] * (mode == Mode.CAR)
 
 
 def traffic(date: dt.date, time_s: Ints) -> Floats:

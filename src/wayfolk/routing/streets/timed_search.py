@@ -1,31 +1,43 @@
 """Shortest paths while some arcs cost more than the hierarchy was built for.
 
 This is A* over the plain arcs. Its estimate is the hierarchy's own cost to the end, which is worked out only
-for the junctions that the search comes to (Strasser and Zeitz, 2021). So one hierarchy serves every hour.
+for the junctions that the search comes to (Strasser and Zeitz, 2021). So one hierarchy serves many hours.
 """
+
+import hashlib
 
 import numpy as np
 
-from wayfolk.core.arrays import Floats, Ints, group_offsets
+from wayfolk.city.streets.arcs import Arcs
+from wayfolk.core.arrays import Floats, Ints, group_offsets, is_last
+from wayfolk.core.cache import cached
 from wayfolk.core.kernel import kernel, subroutine
 from wayfolk.routing.heap import UNREACHED, pop, push
-from wayfolk.routing.streets.contraction import COST, HEAD, TAIL, Hierarchy
-from wayfolk.routing.streets.search import in_batches
+from wayfolk.routing.streets.contraction import COST, HEAD, TAIL, Hierarchy, contract
+from wayfolk.routing.streets.search import in_batches, shortest_paths
 
 _UNKNOWN = -1
 
 
-class TimedSearch:
-    def __init__(self, hierarchy: Hierarchy, next_copy: Ints) -> None:
-        self._hierarchy, self._next_copy = hierarchy, next_copy
-        plain = hierarchy.arcs[: len(next_copy)]
-        usable = np.flatnonzero(plain[:, COST] < UNREACHED)
-        self._leaving = usable[np.argsort(plain[usable, TAIL], kind="stable")]
-        self._first_leaving = group_offsets(plain[usable, TAIL], len(hierarchy.offsets) // 2)
+class Search:
+    """Both searches, over the hierarchy for some costs."""
 
-    def shortest_paths(self, price: Ints, edges: Ints, shares: Floats) -> tuple[Ints, Ints]:
-        """Do as `search.shortest_paths`, where each arc has a `price` of at least its usual cost."""
+    def __init__(self, arcs: Arcs, cost: Ints) -> None:
+        vertices = max(arcs.tail.max(), arcs.head.max()) + 1
+        recipe = hashlib.sha256(b"".join(it.tobytes() for it in (arcs.tail, arcs.head, cost))).hexdigest()
+        self._hierarchy = cached(Hierarchy, recipe, lambda: contract(vertices, arcs.tail, arcs.head, cost))
+        order = np.argsort(arcs.original, kind="stable")
+        self._next_copy = np.empty(len(order), dtype=np.int64)
+        self._next_copy[order] = np.where(is_last(arcs.original[order]), -1, np.roll(order, -1))
+        usable = np.flatnonzero(cost < UNREACHED)
+        self._leaving = usable[np.argsort(arcs.tail[usable], kind="stable")]
+        self._first_leaving = group_offsets(arcs.tail[usable], vertices)
+
+    def paths(self, edges: Ints, shares: Floats, price: Ints | None) -> tuple[Ints, Ints]:
+        """Do as `shortest_paths`. A `price` for each arc, of at least its cost, replaces that cost."""
         it = self._hierarchy
+        if price is None:
+            return shortest_paths(it, self._next_copy, edges, shares)
         graph = (it.arcs, it.offsets, it.upward, self._next_copy, self._first_leaving, self._leaving, price)
         return in_batches(_search_all, graph, len(it.offsets), edges, shares)
 
