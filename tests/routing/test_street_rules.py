@@ -149,6 +149,15 @@ def test_street_closed_by_day_is_driven_at_night_and_walked_to_by_day(sketch, as
     assert Lines.of(np.array([len(trace)]), *trace.T).length_m == pytest.approx(DETOUR_M, abs=2)
 
 
+def test_each_of_many_periods_in_a_day_has_its_own_path(sketch, ask):
+    for n in range(5):
+        hours = f"no @ (06:00-{16 - 2 * n}:00)"
+        sketch.street(WEST, (500, -100 * n - 1), (600, -100 * n - 1), EAST, motorcar__conditional=hours)
+    asker = ask(sketch)
+    found = [metres(asker, time=f"{hour}:00") for hour in range(7, 19, 2)]
+    assert found == [DETOUR_M, 1900, 1700, 1500, 1300, DIRECT_M]
+
+
 def test_conditional_limit_sets_the_time(sketch, ask):
     sketch.street(WEST, EAST, maxspeed="60", maxspeed__conditional="6 @ (02:00-03:00)")
     asker = ask(sketch)

@@ -10,15 +10,16 @@ from wayfolk.city.osm.access import BY_CAR, DRIVE, DRIVE_THROUGH
 from wayfolk.city.osm.conditions import in_force, minute_of
 from wayfolk.city.streets.graph import NEEDS, Streets
 from wayfolk.core import keyed
-from wayfolk.core.arrays import Bools, Floats, Ints, Keys, is_first
-from wayfolk.core.clock import DAY_END_S, DAY_START_S, HOUR_S, MINUTE_S
+from wayfolk.core.arrays import Bools, Floats, Ints, Keys
+from wayfolk.core.clock import HOUR_S, MINUTE_S
 from wayfolk.core.modes import Mode
 from wayfolk.core.settings.sections import Travel
 from wayfolk.routing.heap import UNREACHED
 from wayfolk.routing.streets import speeds
 
 _COSTS_PER_SECOND = 100
-_BANDS_S = np.array([[DAY_START_S, DAY_END_S], [7 * HOUR_S, 19 * HOUR_S]])
+_BUSY_S = np.array([6, 22]) * HOUR_S
+_BOUNDS_A_DAY = 3
 _ENTRY_S = 10 * MINUTE_S
 """What a driver would rather lose than cut through streets that are for reaching a destination only."""
 
@@ -86,26 +87,30 @@ class ArcCosts:
         return Costs(pace, cost)
 
     def _periods(self, date: dt.date) -> Periods:
-        """The daytime has its own bound, as most trips are made then and most rules hold throughout it."""
+        """The longest periods of the day are their own bound. The others take the nearest below them."""
         lines = self._streets.lines
         hours = list(dict.fromkeys(it for rule in self._rules for it in rule.hours))
         holds = np.array([in_force(it, date, lines.lon[0], lines.lat[0]) for it in hours])
-        band = np.zeros(holds.shape[1], dtype=np.int64)
-        for start, end in minute_of(_BANDS_S):
-            band[start:end] += 1
-        starts = is_first(band) | np.append(True, (holds[:, 1:] != holds[:, :-1]).any(axis=0))
-        costs = [self._under(dict(zip(hours, state, strict=True))) for state in holds.T[starts]]
-        paces, cost = (np.array(it) for it in zip(*costs, strict=True))
+        starts = np.append(True, (holds[:, 1:] != holds[:, :-1]).any(axis=0))
+        spells = [self._under(dict(zip(hours, state, strict=True))) for state in holds.T[starts]]
+        keys = np.array([self._key(it) for it in spells], dtype=np.uint64)
+        keys, first, alike = np.unique(keys, return_index=True, return_inverse=True)
+        costs, of_minute = [spells[n] for n in first], alike[np.cumsum(starts) - 1]
 
-        band, bound, is_above = band[starts], np.zeros(len(costs), np.uint64), np.zeros(cost.shape, np.bool_)
-        for number in np.unique(band):
-            least = Costs(paces[band >= number].min(axis=0), cost[band >= number].min(axis=0))
-            bound[band == number] = key = self._key(least)
-            is_above[band == number] = ((paces > least.pace) | (cost > least.cost))[band == number]
-            self._bounds[key] = least
-        keys = keyed.key(np.array([self._key(it) for it in costs], dtype=np.uint64), bound)
-        above_bound = np.bitwise_or.reduce(self.marks[self._timed] * is_above, axis=1)
-        return Periods(np.cumsum(starts) - 1, costs, keys, bound, above_bound)
+        minutes = np.bincount(of_minute[slice(*minute_of(_BUSY_S))])
+        longest = np.argsort(-minutes, kind="stable")[: min(_BOUNDS_A_DAY, np.count_nonzero(minutes))]
+        bounds = {int(keys[n]): costs[n] for n in longest} | {0: self._bounds[0]}
+        self._bounds |= bounds
+        bound, above_bound = np.zeros_like(keys), np.zeros_like(keys)
+        for n, (pace, cost) in enumerate(costs):
+            is_above = {
+                key: (pace > it.pace) | (cost > it.cost)
+                for key, it in bounds.items()
+                if (pace >= it.pace).all() and (cost >= it.cost).all()
+            }
+            bound[n] = nearest = min((its.sum(), key) for key, its in is_above.items())[1]
+            above_bound[n] = np.bitwise_or.reduce(self.marks[self._timed[is_above[nearest]]])
+        return Periods(of_minute, costs, keyed.key(keys, bound), bound, above_bound)
 
     def _key(self, costs: Costs) -> int:
         keys = (keyed.key(self._timed, keyed.of_floats(it.pace), it.cost) for it in (costs, self._bounds[0]))
