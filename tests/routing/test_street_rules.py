@@ -3,12 +3,13 @@
 import numpy as np
 import pytest
 
-from wayfolk.city.city import load_city
+from wayfolk.city.city import load_city, load_map
 from wayfolk.core.geo import Lines
 from wayfolk.core.modes import Mode
 
 from support.feeds import TUESDAY, east_m, feed_tables, write_feed
 from support.maps import Sketch
+from support.real import CITIES, needs_real_data
 from support.routers import Asker, query
 
 START, WEST, MIDDLE, EAST, END = (0, 0), (500, 0), (550, 0), (600, 0), (1100, 0)
@@ -60,6 +61,16 @@ def test_bollard_stops_cars_alone_and_can_be_reached_from_both_sides(sketch, ask
         DIRECT_M,
     ]
     assert [metres(asker, ends=(START, (x, 0))) for x in (540, 560)] == [540, 2640]
+
+
+@needs_real_data
+def test_cars_stop_at_the_bollard_in_newports_may_street():
+    streets = load_map(CITIES / "newport/newport.osm.pbf").streets
+    named = streets.ways["name"].eq_missing("May Street").to_numpy()[streets.edges.way]
+    walked_m, driven_m = (
+        streets.lines.length_m[named & streets.open_to(it)[0]].sum() for it in (Mode.WALK, Mode.CAR)
+    )
+    assert (round(walked_m), round(driven_m)) == (52, 47)
 
 
 def test_gate_stops_walkers_outside_its_hours(sketch, ask):

@@ -70,7 +70,7 @@ class ArcCosts:
         self.marks = np.zeros(len(arcs), dtype=np.uint64)
         """A bit for each timed arc, which those with the same rule share, and 0 for the others."""
         self.marks[timed.arc[rows]] = np.uint64(1) << (self._rule_of_row % 64).astype(np.uint64)
-        self._bounds = {0: Costs(*(it[self._timed] for it in self.best))}
+        self._bounds = {0: Costs(self.best.pace[self._timed], self.best.cost[self._timed])}
         self.periods_on = lru_cache(4)(self._periods)
 
     @property
