@@ -88,10 +88,19 @@ def test_weekdays_only_counts_weekdays(study, tmp_path):
     assert [date.day for date in dates] == [5, 6, 9]
 
 
-def test_population_sets_the_weights(study, tmp_path):
-    assert set(wayfolk.run(study(people=4, days=1, population=100), tmp_path).table("people")["weight"]) == {
-        25
-    }
+@pytest.mark.parametrize(
+    ("population", "weight", "words"),
+    [
+        (100, 25, "100 residents"),
+        (4, 1, "the 4 simulated residents alone"),
+        (None, 5500, "22,000 residents, as estimated from the map's homes"),
+    ],
+)
+def test_population_sets_the_weights_and_totals_say_whom_they_count(
+    study, tmp_path, population, weight, words
+):
+    lived = wayfolk.run(study(people=4, days=1, population=population), tmp_path)
+    assert (set(lived.table("people")["weight"]), lived.summary()["stand_for"]) == ({weight}, words)
 
 
 def test_changed_study_is_refused_in_its_old_folder(week, study):

@@ -70,6 +70,13 @@ def test_people_who_were_never_offered_the_line_live_identical_days(base, closed
     assert before.equals(after)
 
 
+def test_worse_service_is_nobodys_gain(live, base):
+    thinned = live({"kind": "headway", "factor": 2})
+    everyone = compare(base, thinned).everyone
+    assert everyone.better_off < 0.002
+    assert everyone.worse_off > 0.05
+
+
 def test_surprise_strands_people_on_its_first_day_only(live, closed):
     lived = live(CLOSURE | {"announced": False}, days=2)
     stranded = lived.table("trips").group_by("date").agg(pl.col("cancelled").sum()).sort("date")["cancelled"]

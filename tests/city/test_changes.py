@@ -146,3 +146,20 @@ def test_name_of_several_lines_or_distant_stops_is_refused_and_an_id_settles_it(
         stop_called("church", ours)
     assert [routes_called(name, ours).sum() for name in ("tram One", "r1", "feed0:Two")] == [1, 1, 1]
     assert stop_called("D", ours).sum() == 1
+
+
+@pytest.mark.parametrize(
+    ("change", "options", "service"),
+    [
+        ({"kind": "headway", "factor": 2}, -1, -1),
+        ({"kind": "headway", "factor": 1.5}, 0, -1),
+        ({"kind": "headway", "factor": 0.5}, 0, 1),
+        ({"kind": "headway", "minutes": 10}, 0, 0),
+        ({"kind": "speed", "factor": 0.8}, 0, -1),
+        ({"kind": "fare", "factor": 0.5}, 0, 1),
+        ({"kind": "delay", "minutes": 5}, 0, -1),
+    ],
+)
+def test_change_knows_whether_it_is_for_the_worse(town_study, change, options, service):
+    [it] = town_study(change=[change]).changes
+    assert (it.options_added, it.service_gained) == (options, service)

@@ -106,3 +106,9 @@ def test_each_listed_mind_has_its_file_and_reads_as_much_as_the_list_says(name, 
         it for it in vars(import_module(f"wayfolk.minds.{name}")).values() if getattr(it, "name", "") == name
     )
     assert sum([kind.reads_facts, kind.reads_memories, kind.writes_plans]) == use
+
+
+def test_punctual_line_is_worth_no_more_than_one_that_was_never_ridden(situation):
+    experience = situation.experience.copy()
+    experience.meet(np.array([0]), np.array([LINE], dtype=np.uint64), np.array([-2.0]), np.zeros(1))
+    assert chance_of_walking(having(situation, experience)) == 0.5

@@ -54,3 +54,13 @@ def test_friends_are_mutual_of_an_age_and_nearer_than_strangers(big, people):
     assert np.median(np.abs(people.age[ties.person] - people.age[ties.friend])) < 7
     strangers_m = np.median(crow_m(homes, np.roll(homes, 1000, axis=0)))
     assert np.median(crow_m(homes[ties.person], homes[ties.friend])) < strangers_m / 2
+
+
+def test_population_is_estimated_from_the_floor_area_of_homes_unless_it_is_given(populated, town):
+    floor_m2 = 100 * town.places.table.filter(category="home")["draw"].sum()
+    estimated, given = populated(people=100), populated(people=100, population=500)
+    assert (100 * estimated.weight, estimated.population_from) == (
+        pytest.approx(floor_m2 / 45, rel=0.03),
+        "map",
+    )
+    assert (given.weight, given.population_from) == (5, "study")

@@ -99,5 +99,7 @@ def test_report_can_be_written_again_even_without_the_studys_files(pages, wayfol
     assert (tmp_path / "again.html").read_bytes() == pages["run"].read_bytes()
     assert "Rides a day" in wayfolk_command("compare", folder.with_name("base"), folder).out
     (folder.parent / "places.csv").unlink()
+    assert "report.html is left alone" in wayfolk_command("report", folder).err
+    assert (tmp_path / "again.html").read_bytes() == pages["run"].read_bytes()
     wayfolk_command("report", folder, "--out", tmp_path / "bare.html")
     assert "There is no map" in (tmp_path / "bare.html").read_text()

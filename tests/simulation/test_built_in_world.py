@@ -1,4 +1,5 @@
 import datetime as dt
+import itertools
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from wayfolk.core.clock import DAY_END_S, DAY_START_S, hhmm, read_clock_s
 from wayfolk.core.errors import InputError
 from wayfolk.core.modes import Mode
 from wayfolk.core.settings.sections import Conditions
+from wayfolk.routing.itineraries import Itineraries
 from wayfolk.simulation.built_in_world import BuiltInWorld
 from wayfolk.simulation.world import Departures, Event, Observations
 
@@ -34,6 +36,7 @@ def live(world, itineraries, times, date=TUESDAY, weather=MILD):
     depart_s = np.array(list(map(read_clock_s, times)))
     leaving = Departures(people, depart_s, depart_s, 0 * people, ends, itineraries[people % len(itineraries)])
     world.begin(date, weather)
+    world.expect(leaving.itineraries)
     now_s, seen = DAY_START_S, []
     while now_s < DAY_END_S:
         now_s, new = world.advance(leaving if now_s == DAY_START_S else Departures.none())
@@ -67,17 +70,17 @@ def test_whoever_misses_the_bus_or_finds_it_cancelled_is_left_at_the_stop(asker,
 
 
 def test_full_bus_takes_people_in_order_of_arrival_and_then_of_id(asker, bus_trip):
-    seen = live(world_of(asker, weight=35, capacity=True), bus_trip, ["07:52", "07:52", "07:52", "07:51"])
-    assert seen.person[seen.event == Event.REFUSED].tolist() == [1, 2]
-    assert seen.crowding[seen.event == Event.RODE].tolist() == [1, 1]
+    seen = live(world_of(asker, capacity=True), bus_trip, ["07:52"] * 71 + ["07:51"])
+    assert seen.person[seen.event == Event.REFUSED].tolist() == [69, 70]
+    assert set(seen.crowding[seen.event == Event.RODE]) == {1}
 
 
 def test_room_is_free_again_where_people_get_off(asker):
     trips = type(asker.itineraries("A", "B")).concat(
-        [asker.itineraries(*ends, "07:50") for ends in ("AB", "BC", "BC")]
+        [asker.itineraries(*ends, "07:50") for ends in ("AB", "BC")]
     )
-    seen = live(world_of(asker, weight=70, capacity=True), trips, ["07:50"] * 3)
-    assert seen.person[seen.event == Event.REFUSED].tolist() == [2]
+    seen = live(world_of(asker, capacity=True), trips[np.repeat([0, 1], [70, 71])], ["07:50"] * 141)
+    assert seen.person[seen.event == Event.REFUSED].tolist() == [140]
 
 
 def test_delays_build_up_along_the_run_and_grow_with_rain_and_trouble(asker):
@@ -112,3 +115,23 @@ def test_drives_are_slower_where_many_drove_the_day_before(asker):
     assert empty_s == drive.arrive_s - drive.depart_s
     assert after_one_s < 1.02 * empty_s
     assert after_many_s > 1.5 * empty_s
+
+
+@pytest.mark.parametrize("weight", [1, 5, 115])
+@pytest.mark.parametrize(("demand", "crowding", "refused"), [(21, 0.31, 0), (140, 1, 0.5)])
+def test_loads_do_not_depend_on_the_size_of_the_sample(timetable, weight, demand, crowding, refused):
+    """Sixty buses each have `demand` people who want them, and the sample's are evenly spread."""
+    times = [hhmm(6 * 3600 + 600 * n) for n in range(61)]
+    asker = timetable("\n".join(f"One  A {start}  B {end}" for start, end in itertools.pairwise(times)))
+    buses = Itineraries.concat([asker.itineraries("A", "B", start) for start in times[:-1]])
+    bus = (np.arange(0.5, 60 * demand / weight) * weight / demand).astype(int)
+    seen = live(world_of(asker, weight, capacity=True), buses[bus], [times[n] for n in bus])
+    assert seen.crowding[seen.event == Event.RODE].mean() == pytest.approx(crowding, abs=0.06)
+    assert (seen.event == Event.REFUSED).sum() / len(bus) == pytest.approx(refused, abs=0.1)
+
+
+def test_handful_who_stand_for_a_city_neither_fill_a_bus_nor_jam_a_road(asker, bus_trip):
+    world = world_of(asker, weight=20_000, capacity=True, congestion=True)
+    assert Event.REFUSED not in live(world, bus_trip, ["07:50"] * 3).event
+    drive = asker.itineraries("A", "B", mode=Mode.CAR)
+    assert story(live(world, drive, ["08:00"])) == story(live(world, drive, ["08:00"]))

@@ -188,3 +188,10 @@ def test_accepted_invitation_is_in_both_days_and_blocks_another(city, worker):
         assert social.list_meetings(later, person_id).meetings[-1].place == place.name
     with pytest.raises(InputError, match="is busy"):
         social.invite(later, worker, contacts[-1].person_id, "dining", place.place_id, "20:45", 15)
+
+
+def test_two_notes_of_one_morning_are_both_kept(city):
+    notes = [memory.store_memory(city, 1, text) for text in ("The soup is thin.", "The bread is good.")]
+    assert [it.text for it in carried_out(city, notes, by="agent").memories[0]][-2:] == [
+        it.text for it in notes
+    ]

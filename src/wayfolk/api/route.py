@@ -37,7 +37,7 @@ class Routing:
         legs = (
             [describe(found, option, timetable, asked_s=asked_s) for option in range(len(found))]
             if in_words
-            else legs_as_json(found, self._tracer.trace(queries, found), timetable)
+            else legs_as_json(found, self._tracer.trace(queries, found, date), timetable)
         )
         rows = answers_table(date, queries, found, timetable).drop("query").to_dicts()
         return [row | {"legs": its} for row, its in zip(rows, legs, strict=True)]

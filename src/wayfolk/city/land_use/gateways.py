@@ -22,7 +22,7 @@ _ANYTHING = Category(OUTSIDE, sum(a.bit for a in Activity if a != Activity.HOME)
 
 def find_gateways(streets: Streets) -> tuple[Floats, Floats]:
     """Return the outermost junction in each direction, on a main road where there is one."""
-    usable = np.logical_or(*streets.open_to(Mode.WALK))
+    usable = np.logical_or(*streets.open_to(Mode.WALK)) & (streets.bank == 0)
     drivable = usable & np.logical_or(*streets.open_to(Mode.CAR))
     ends = np.column_stack([streets.lines.offsets[:-1], streets.lines.offsets[1:] - 1])[usable].ravel()
     lon, lat = streets.lines.lon[ends], streets.lines.lat[ends]

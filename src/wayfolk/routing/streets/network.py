@@ -2,27 +2,30 @@
 
 import datetime as dt
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
 from wayfolk.city.city import City
+from wayfolk.city.osm.conditions import minute_of
 from wayfolk.city.streets.snapping import Snapper, Snaps
 from wayfolk.core import keyed
-from wayfolk.core.arrays import Batch, Bools, Floats, Ints, is_first, is_last, sum_within
-from wayfolk.core.cache import cached
+from wayfolk.core.arrays import Batch, Bools, Floats, Ints, Keys, sum_within
 from wayfolk.core.geo import Lines
 from wayfolk.core.memo import Memo
 from wayfolk.core.modes import Mode
 from wayfolk.core.settings.sections import Travel
-from wayfolk.routing.heap import UNREACHED
 from wayfolk.routing.streets import speeds
-from wayfolk.routing.streets.contraction import Hierarchy, contract
-from wayfolk.routing.streets.search import shortest_paths
+from wayfolk.routing.streets.costs import ArcCosts, Costs
+from wayfolk.routing.streets.timed_search import Search
 
-_COSTS_PER_SECOND = 100
 _PATHS_KEPT = 2**21
+_HIERARCHIES_KEPT = 6
+_MOVES = ((False, False), (False, True), (True, False), (True, True))
+
+Tolls = Sequence[tuple[Ints, float]]
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,7 @@ class Stretches(Batch):
     arc: Ints
     from_m: Floats
     to_m: Floats
+    pace: Floats
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,8 @@ class Paths(Batch):
     """The time on empty roads."""
     peak_delay_s: Floats
     toll: Floats
+    marks: Keys
+    """Those of the timed arcs that it uses."""
 
     def leaving_at(self, date: dt.date, depart_s: Ints) -> Ints:
         """Return how many seconds each path takes, in the traffic of its departure time."""
@@ -59,78 +65,147 @@ class Paths(Batch):
         return depart_s
 
 
+class When(NamedTuple):
+    """The times whose rules each of some paths must obey."""
+
+    date: dt.date
+    time_s: Ints
+
+
 class StreetNetwork:
     def __init__(self, city: City, mode: Mode, travel: Travel, closed: Sequence[Ints] = ()) -> None:
         """`closed` lists edges that the mode may not use after all."""
-        self._city, self._mode, self._travel = city, mode, travel
+        self._streets, self._mode, self._travel = city.streets, mode, travel
         self._length_m = city.streets.lines.length_m
-        self._pace = speeds.arc_pace(city.streets, mode, travel)
-        is_closed = np.isin(np.arange(len(self._length_m)), np.concatenate([[], *closed]))
-        self._pace[is_closed.repeat(2)], self._closed = np.inf, np.flatnonzero(is_closed).tolist()
-        self._peak_delay = speeds.arc_peak_delay(city.streets, mode)
-        self.snapper = Snapper(city.streets, mode, is_closed)
-        self._known = Memo[Paths](_PATHS_KEPT)
+        self._is_closed = np.isin(np.arange(len(self._length_m)), np.concatenate([[], *closed]))
+        self._costs = ArcCosts(city.streets, mode, travel, self._is_closed)
+        self._edge, backward = np.divmod(self._costs.arcs.original, 2)
+        self._from_m, self._to_m = (self._length_m[self._edge] * it for it in (backward, 1 - backward))
+        self._peak_delay = speeds.peak_delay(mode, city.streets.edges.road[self._edge])
+        self._known, self._search_for = Memo[Paths](_PATHS_KEPT), lru_cache(_HIERARCHIES_KEPT)(self._prepare)
 
     @cached_property
-    def hierarchy(self) -> Hierarchy:
-        def build() -> Hierarchy:
-            edges = self._city.streets.edges
-            ends = np.column_stack([edges.tail, edges.head])
-            cost = self._pace * np.repeat(self._length_m.clip(min=0.01), 2) * _COSTS_PER_SECOND
-            whole_cost = np.rint(cost).clip(1, UNREACHED).astype(np.int64)
-            return contract(self._city.streets.junctions, ends.ravel(), ends[:, ::-1].ravel(), whole_cost)
+    def snapper(self) -> Snapper:
+        return Snapper(self._streets, self._mode, self._is_closed)
 
-        recipe = (
-            self._city.map_sha256,
-            self._mode,
-            self._travel.walk_kmh,
-            self._travel.bicycle_kmh,
-            self._closed,
-        )
-        return cached(Hierarchy, recipe, build)
+    @cached_property
+    def always_open(self) -> Snapper:
+        """Finds the nearest street from which the mode can travel at any time."""
+        if not ((self._streets.connected ^ self._streets.always_connected) & self._mode.bit).any():
+            return self.snapper
+        return Snapper(self._streets, self._mode, self._is_closed, always=True)
 
-    def paths(self, origins: Snaps, destinations: Snaps, tolls: Sequence[tuple[Ints, float]] = ()) -> Paths:
-        """Each toll is some edges and the price of using any of them."""
-        if tolls:
-            return self._paths(origins, destinations, tolls)
+    def paths(
+        self, origins: Snaps, destinations: Snaps, tolls: Tolls = (), when: When | None = None
+    ) -> Paths:
+        """Each toll is some edges and the price of using any. Without `when`, every street is at its best.
+
+        A path is first found for its period's bound. Only if it meets a rule that is stricter now is it
+        searched for again.
+        """
         keys = keyed.of_floats(*origins.columns().values(), *destinations.columns().values())
-        return self._known.get(keys, lambda rows: self._paths(origins[rows], destinations[rows], ()))
 
-    def _paths(self, origins: Snaps, destinations: Snaps, tolls: Sequence[tuple[Ints, float]]) -> Paths:
-        stretches, count = self._stretches(origins, destinations), len(origins)
-        metres = np.abs(stretches.to_m - stretches.from_m)
-        seconds = metres * self._pace[stretches.arc]
-        found = np.bincount(stretches.path, minlength=count) > 0
-        gap_m = np.where(found, origins.gap_m + destinations.gap_m, 0)
-        off_street_s = gap_m / speeds.metres_per_second(self._travel.walk_kmh)
-        off_street_s += self._travel.parking_s * (self._mode == Mode.CAR)
-        return Paths(
-            found,
-            sum_within(stretches.path, metres, count) + gap_m,
-            sum_within(stretches.path, seconds, count) + off_street_s,
-            sum_within(stretches.path, seconds * self._peak_delay[stretches.arc], count),
-            sum(
-                (
-                    price * (sum_within(stretches.path, np.isin(stretches.arc // 2, edges), count) > 0)
-                    for edges, price in tolls
-                ),
-                np.zeros(count),
-            ),
-        )
+        def solve(rows: Ints, rules_key: Keys, bound: int, timed: Costs | None = None) -> Paths:
+            def work_out(new: Ints) -> Paths:
+                return self._paths(origins[rows[new]], destinations[rows[new]], tolls, bound, timed)
 
-    def trace(self, origins: Floats, destinations: Floats) -> Lines:
+            return (
+                work_out(np.arange(len(rows))) if tolls else self._known.get(keys[rows] ^ rules_key, work_out)
+            )
+
+        if not (when and self._costs.vary and len(keys)):
+            return solve(np.arange(len(keys)), np.zeros(1, np.uint64), 0)
+        periods = self._costs.periods_on(when.date)
+        period = periods.of_minute[minute_of(when.time_s)]
+        rows = _alike(periods.bound[period])
+        parts = [solve(its, periods.bound[period[its]], int(periods.bound[period[its[0]]])) for its in rows]
+        paths = Paths.concat(parts)[np.argsort(np.concatenate(rows))]
+        upset = np.flatnonzero(paths.marks & periods.above_bound[period])
+        for its in (upset[alike] for alike in _alike(periods.key[period[upset]])):
+            one = period[its[0]]
+            again = solve(its, periods.key[period[its]], int(periods.bound[one]), periods.costs[one])
+            for name, column in again.columns().items():
+                getattr(paths, name)[its] = column
+        return paths
+
+    def trace(self, origins: Floats, destinations: Floats, when: When | None = None) -> Lines:
         """Return the path between each pair of (lon, lat) points, or else the straight line."""
-        stretches = self._stretches(self.snapper.find(*origins.T), self.snapper.find(*destinations.T))
-        piece, points = self._city.streets.lines.cut(stretches.arc // 2, stretches.from_m, stretches.to_m)
+        starts, ends = self.snapper.find(*origins.T), self.snapper.find(*destinations.T)
+        if when and self._costs.vary and len(starts):
+            periods, parts = self._costs.periods_on(when.date), []
+            period = periods.of_minute[minute_of(when.time_s)]
+            for rows in _alike(periods.key[period]):
+                one = period[rows[0]]
+                timed = periods.costs[one] if periods.above_bound[one] else None
+                part, _ = self._search(starts[rows], ends[rows], int(periods.bound[one]), timed)
+                parts.append(replace(part, path=rows[part.path]))
+            stretches = Stretches.concat(parts)
+        else:
+            stretches, _ = self._search(starts, ends, 0, None)
+        piece, points = self._streets.lines.cut(self._edge[stretches.arc], stretches.from_m, stretches.to_m)
         return Lines.between(origins, stretches.path[piece], points, destinations)
 
-    def _stretches(self, origins: Snaps, destinations: Snaps) -> Stretches:
-        asked = np.flatnonzero((origins.edge >= 0) & (destinations.edge >= 0))
-        edges = np.column_stack([origins.edge[asked], destinations.edge[asked]])
-        along_m = np.column_stack([origins.along_m[asked], destinations.along_m[asked]])
-        counts, arc = shortest_paths(self.hierarchy, edges, along_m / self._length_m[edges].clip(min=0.01))
-        path = np.repeat(asked, counts)
-        length_m, backward = self._length_m[arc // 2], arc % 2
-        from_m = np.where(is_first(path), origins.along_m[path], length_m * backward)
-        to_m = np.where(is_last(path), destinations.along_m[path], length_m * (1 - backward))
-        return Stretches(path, arc, from_m, to_m)
+    def _prepare(self, bound: int) -> tuple[Search, Costs]:
+        costs = self._costs.bound(bound)
+        return Search(self._costs.arcs, costs.cost), costs
+
+    def _paths(
+        self, origins: Snaps, destinations: Snaps, tolls: Tolls, bound: int, timed: Costs | None
+    ) -> Paths:
+        (stretches, gap_m), count = self._search(origins, destinations, bound, timed), len(origins)
+        path, arc = stretches.path, stretches.arc
+        metres = np.abs(stretches.to_m - stretches.from_m)
+        seconds = metres * stretches.pace
+        found = np.bincount(path, minlength=count) > 0
+        gap_m = np.where(found, gap_m, 0)
+        off_street_s = gap_m / speeds.metres_per_second(self._travel.walk_kmh)
+        off_street_s += self._travel.parking_s * (self._mode == Mode.CAR)
+        marks = np.zeros(count, dtype=np.uint64)
+        if self._costs.vary:
+            met = np.flatnonzero(self._costs.marks[arc] != 0)
+            np.bitwise_or.at(marks, path[met], self._costs.marks[arc[met]])
+        paid = (
+            price * (sum_within(path, np.isin(self._edge[arc], edges), count) > 0) for edges, price in tolls
+        )
+        return Paths(
+            found,
+            sum_within(path, metres, count) + gap_m,
+            sum_within(path, seconds, count) + off_street_s,
+            sum_within(path, seconds * self._peak_delay[arc], count),
+            sum(paid, np.zeros(count)),
+            marks,
+        )
+
+    def _search(
+        self, origins: Snaps, destinations: Snaps, bound: int, timed: Costs | None
+    ) -> tuple[Stretches, Floats]:
+        """Return the paths' stretches, and how far each path goes off the streets."""
+        search, costs = self._search_for(bound)
+        costs = self._costs.with_timed(timed) if timed else costs
+        rows, gap_m, parts = np.arange(len(origins)), np.zeros(len(origins)), []
+        # Someone whose own street is closed goes on foot to or from the nearest that never is.
+        for moves in _MOVES if bound or timed else _MOVES[:1]:
+            starts, ends = (
+                self._moved(it[rows]) if move else it[rows]
+                for it, move in zip((origins, destinations), moves, strict=True)
+            )
+            asked = (starts.edge >= 0) & (ends.edge >= 0)
+            edges = np.column_stack([starts.edge, ends.edge]).astype(np.int64)[asked]
+            along_m = np.column_stack([starts.along_m, ends.along_m])[asked]
+            shares = along_m / self._length_m[edges].clip(min=0.01)
+            counts, arc = search.paths(edges, shares, costs.cost if timed else None)
+            from_m, to_m, past, found = self._from_m[arc], self._to_m[arc], np.cumsum(counts), counts > 0
+            from_m[(past - counts)[found]], to_m[past[found] - 1] = along_m[found].T
+            parts.append(Stretches(np.repeat(rows[asked], counts), arc, from_m, to_m, costs.pace[arc]))
+            gap_m[rows] = starts.gap_m + ends.gap_m
+            if not len(rows := np.delete(rows, np.flatnonzero(asked)[found])):
+                break
+        return Stretches.concat(parts) if parts[1:] else parts[0], gap_m
+
+    def _moved(self, snaps: Snaps) -> Snaps:
+        moved = self.always_open.find(*self._streets.lines.point_at(snaps.edge.clip(min=0), snaps.along_m))
+        return Snaps(np.where(snaps.edge >= 0, moved.edge, -1), moved.along_m, snaps.gap_m + moved.gap_m)
+
+
+def _alike(keys: Keys) -> list[Ints]:
+    return [np.flatnonzero(keys == key) for key in np.unique(keys)]

@@ -50,7 +50,7 @@ class TransitNetwork:
         reach_m = max(self.max_walk_m, max_transfer_m)
         # Stops are numbered by their feeds' names, so the recipe goes by where they are and not by file.
         spots = self.entrances.lon.tolist(), self.entrances.lat.tolist(), (snaps.edge >= 0).tolist()
-        recipe = (city.map_sha256, keyed.text_key(repr(spots)), reach_m)
+        recipe = (city.map_sha256, keyed.text_key(repr((spots, snaps.edge.tolist()))), reach_m)
         self._catchment = cached(Catchment, recipe, lambda: build_catchment(city.streets, snaps, reach_m))
         self._transfers = build_transfers(
             city.timetable, self._catchment.walks_from(snaps, max_transfer_m), travel

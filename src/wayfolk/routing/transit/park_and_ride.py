@@ -9,7 +9,7 @@ from wayfolk.core.arrays import Floats, Ints, best_within, group_offsets, is_las
 from wayfolk.core.geo import crow_m, to_xyz
 from wayfolk.core.modes import Mode
 from wayfolk.routing.itineraries import Queries
-from wayfolk.routing.streets.network import StreetNetwork
+from wayfolk.routing.streets.network import StreetNetwork, When
 from wayfolk.routing.transit.network import Approaches, TransitNetwork
 
 _REACH_M = {Mode.BICYCLE: 5_000.0, Mode.CAR: 15_000.0}
@@ -22,7 +22,8 @@ def by_vehicle(
     lon, lat = transit.entrances.lon, transit.entrances.lat
     query, stop = _candidates(queries, to_xyz(lon, lat), _REACH_M[mode], transit)
     origins = streets.snapper.find(queries.from_lon, queries.from_lat)
-    paths = streets.paths(origins[query], streets.snapper.find(lon[stop], lat[stop]))
+    when = When(date, queries.time_s[query])
+    paths = streets.paths(origins[query], streets.snapper.find(lon[stop], lat[stop]), when=when)
     seconds = paths.leaving_at(date, queries.time_s[query])
     return Approaches(query, stop, np.full(len(query), mode.value), seconds, paths.distance_m)[paths.found]
 
