@@ -5,12 +5,14 @@ import numpy as np
 import pytest
 
 from wayfolk.city.weather import MILD, Weather
+from wayfolk.core import keyed
 from wayfolk.core.clock import DAY_END_S, DAY_START_S, hhmm, read_clock_s
 from wayfolk.core.errors import InputError
 from wayfolk.core.modes import Mode
 from wayfolk.core.settings.sections import Conditions
 from wayfolk.routing.itineraries import Itineraries
 from wayfolk.simulation.built_in_world import BuiltInWorld
+from wayfolk.simulation.loads import Loads
 from wayfolk.simulation.world import Departures, Event, Observations
 
 from support.feeds import TUESDAY
@@ -120,14 +122,23 @@ def test_drives_are_slower_where_many_drove_the_day_before(asker):
 @pytest.mark.parametrize("weight", [1, 5, 115])
 @pytest.mark.parametrize(("demand", "crowding", "refused"), [(21, 0.31, 0), (140, 1, 0.5)])
 def test_loads_do_not_depend_on_the_size_of_the_sample(timetable, weight, demand, crowding, refused):
-    """Sixty buses each have `demand` people who want them, and the sample's are evenly spread."""
+    """On average, `demand` people want each of sixty buses. Fifty samples are drawn of them."""
     times = [hhmm(6 * 3600 + 600 * n) for n in range(61)]
     asker = timetable("\n".join(f"One  A {start}  B {end}" for start, end in itertools.pairwise(times)))
-    buses = Itineraries.concat([asker.itineraries("A", "B", start) for start in times[:-1]])
-    bus = (np.arange(0.5, 60 * demand / weight) * weight / demand).astype(int)
-    seen = live(world_of(asker, weight, capacity=True), buses[bus], [times[n] for n in bus])
-    assert seen.crowding[seen.event == Event.RODE].mean() == pytest.approx(crowding, abs=0.06)
-    assert (seen.event == Event.REFUSED).sum() / len(bus) == pytest.approx(refused, abs=0.1)
+    legs = Itineraries.concat([asker.itineraries("A", "B", start) for start in times[:-1]]).legs
+    buses, service, dice, found = (
+        legs[legs.mode == Mode.TRANSIT],
+        asker.city.service_on(TUESDAY),
+        np.random.default_rng(0),
+        [],
+    )
+    for sample in range(2 if weight == 1 else 50):
+        rides = buses[np.arange(60).repeat(dice.poisson(demand / weight, 60))]
+        loads = Loads(asker.city.timetable, service, np.full(len(service.runs), 70.0), weight=weight)
+        loads.expect(rides)
+        found += loads.board(rides, keyed.key(sample, np.arange(len(rides)))).tolist()
+    assert np.nanmean(found) == pytest.approx(crowding, rel=0.07)
+    assert np.isnan(found).mean() == pytest.approx(refused, rel=0.2, abs=0.001)
 
 
 def test_handful_who_stand_for_a_city_neither_fill_a_bus_nor_jam_a_road(asker, bus_trip):
