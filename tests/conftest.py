@@ -1,4 +1,5 @@
 import functools
+import gc
 import itertools
 from typing import NamedTuple
 
@@ -18,11 +19,19 @@ from wayfolk.people.town import populate
 from support.feeds import feed_tables, street_of_stops, write_feed
 from support.routers import Asker
 
+LONGEST = ("experiments", "scenarios", "real_cities", "docs", "gama", "tuning", "workers", "served_runs")
+
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.register_profile("long", settings.get_profile("seeded"), derandomize=False, max_examples=2000)
 settings.load_profile("seeded")
+
+
+def pytest_collection_modifyitems(items):
+    """The files of whole runs go first, so that both processes end together."""
+    items.sort(key=lambda item: not any(name in item.path.name for name in LONGEST))
+    gc.freeze()  # Or every collection would walk through all that torch and its kin have just imported.
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -41,6 +50,14 @@ def small_memos():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("wayfolk.routing.streets.network._PATHS_KEPT", 2**17)
         patch.setattr("wayfolk.city.streets.snapping._POINTS_KEPT", 2**16)
+        yield
+
+
+@pytest.fixture(scope="module")
+def hourly_ticks():
+    """Most of a small day is its 96 ticks. Tests that are not about the world's clock can do with 24."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("wayfolk.simulation.built_in_world.BuiltInWorld.tick_s", 3600)
         yield
 
 

@@ -23,6 +23,8 @@ from support.models import OpinionatedModel
 from support.servers import StandIn, serving
 from support.surveys import survey_rows, write_survey
 
+pytestmark = pytest.mark.usefixtures("hourly_ticks")
+
 ROOT = Path(__file__).parent.parent
 PAGES = {page.name: page for page in (ROOT / "README.md", ROOT / "CONTRIBUTING.md", *ROOT.glob("docs/*.md"))}
 IN_THIS_TOWN = {

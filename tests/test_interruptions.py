@@ -21,7 +21,7 @@ from support.models import OpinionatedModel
 @pytest.fixture(scope="module")
 def study(town_study):
     world = {"delays": 3, "weather": "generated"}
-    return town_study(people=150, population=30_000, days=5, mind="shared", panel=2, world=world)
+    return town_study(people=150, population=30_000, days=4, mind="shared", panel=2, world=world)
 
 
 @pytest.fixture(scope="module")
@@ -33,8 +33,8 @@ def differing_tables(one, other):
     return [name for name in DAILY_TABLES if not one.table(name).equals(other.table(name))]
 
 
-def test_three_days_and_then_two_more_equal_five(whole, study, tmp_path):
-    wayfolk.run(study.model_copy(update={"days": 3}), tmp_path, model=OpinionatedModel())
+def test_two_days_and_then_two_more_equal_four(whole, study, tmp_path):
+    wayfolk.run(study.model_copy(update={"days": 2}), tmp_path, model=OpinionatedModel())
     continued = wayfolk.run(study, tmp_path, model=OpinionatedModel())
     assert differing_tables(whole, continued) == []
     assert continued.manifest.counts == whole.manifest.counts

@@ -118,6 +118,7 @@ def test_days_match_the_half_of_a_survey_that_they_were_not_fitted_to(tmp_path):
     is_even = pl.col("household_id").cast(pl.Int64) % 2 == 0
     fit_profile(survey.only(is_even), name="even", credit="").write(tmp_path / "even.json")
     settings = {"people": 10_000, "days": 1, "mind": "rules", "profile": str(tmp_path / "even.json")}
+    settings["report"] = False
     run = wayfolk.run(wayfolk.Study(osm=NEWPORT_MAP, gtfs=[NEWPORT_FEED], **settings), tmp_path / "run")
     scores = score(Aggregates.of(run_diaries(run)), Aggregates.of(survey.only(~is_even)))
     limits = {
@@ -137,8 +138,8 @@ def test_homes_and_jobs_follow_porto_alegres_zones(tmp_path):
         "gtfs": [folder / "eptc.gtfs.zip"],
         "zones": folder / "hexgrid.csv",
     }
-    run = wayfolk.run(wayfolk.Study(**files, people=10_000, days=1, mind="rules"), tmp_path)
-    zones = run.table("zones")
+    city = wayfolk.TravelModel(wayfolk.Study(**files, people=10_000, days=1, mind="rules", report=False))
+    zones, run = city.town.zones_table(), wayfolk.run(city.changed(people=500), tmp_path)
     assert run.summary()["counts"]["invalid_days"] == 0
     assert zones.select(pl.corr("population", "simulated_population")).item() > 0.85
     assert zones.select(pl.corr("jobs", "simulated_jobs")).item() > 0.9

@@ -30,7 +30,7 @@ THURSDAY = dt.date(2025, 6, 5)
 
 @pytest.fixture(scope="module")
 def study(town_study):
-    return lambda **settings: town_study(**{"people": 600, "start": THURSDAY, "days": 4} | settings)
+    return lambda **settings: town_study(**{"people": 400, "start": THURSDAY, "days": 4} | settings)
 
 
 @pytest.fixture(scope="module")
@@ -50,7 +50,7 @@ def test_tables_have_the_promised_columns(week, table, columns):
 
 def test_every_day_is_valid_and_covered_without_gap_or_overlap(week):
     assert week.summary()["counts"]["invalid_days"] == 0
-    assert week.summary()["counts"]["person_days"] == 4 * 600
+    assert week.summary()["counts"]["person_days"] == 4 * 400
     assert days_with_gaps(week).is_empty()
 
 

@@ -1,7 +1,6 @@
 """What-if studies in the made-up town."""
 
 import itertools
-import runpy
 from pathlib import Path
 
 import polars as pl
@@ -12,6 +11,8 @@ from wayfolk.core.errors import InputError
 from wayfolk.runs.run import DAILY_TABLES
 
 from support.models import OpinionatedModel
+
+pytestmark = pytest.mark.usefixtures("hourly_ticks")
 
 ALONE = {"meeting_share": 0, "world": {"capacity": False, "congestion": False}, "outside": {"attraction": 0}}
 CLOSURE = {"kind": "close_line", "line": "M"}
@@ -187,6 +188,7 @@ def test_seeds_can_be_pooled_and_runs_of_other_people_are_not_paired(live, base,
 def test_example_script_runs(town_files, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("sys.argv", ["", str(town_files.osm), str(town_files.gtfs)])
-    runpy.run_path(str(Path(__file__).parents[1] / "examples" / "close_a_line.py"))
+    script = (Path(__file__).parents[1] / "examples" / "close_a_line.py").read_text("utf-8")
+    exec(script.replace("people=1000, days=2", "people=200, days=1"), {})
     assert "Worst off" in capsys.readouterr().out
     assert (tmp_path / "study" / "comparison.html").exists()

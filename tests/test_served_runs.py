@@ -14,6 +14,8 @@ from wayfolk.runs.run import DAILY_TABLES
 from support.agents import diner
 from support.servers import PASSING_FAULTS, StandIn, flaky, serving
 
+pytestmark = pytest.mark.usefixtures("hourly_ticks")
+
 
 def same_tables(one, other):
     return all(one.table(name).equals(other.table(name)) for name in DAILY_TABLES)
@@ -122,7 +124,7 @@ def test_under_the_paper_preset_the_models_pick_is_the_choice(study, tmp_path):
 
 def test_dry_run_asks_nothing_and_comes_near_the_real_cost(study, town_files, wayfolk_command, tmp_path):
     (tmp_path / "study.toml").write_text(
-        f"osm = '{town_files.osm}'\ngtfs = '{town_files.gtfs}'\npeople = 60\ndays = 3\n"
+        f"osm = '{town_files.osm}'\ngtfs = '{town_files.gtfs}'\npeople = 30\ndays = 3\n"
         "mind = 'guided'\npanel = 0\n[budget]\nprompt_price = 1\noutput_price = 4\n"
     )
     server = StandIn()

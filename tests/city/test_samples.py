@@ -12,6 +12,8 @@ from wayfolk.core.errors import InputError
 from wayfolk.core.progress import quiet
 from wayfolk.core.vocabulary import Vehicle
 
+pytestmark = pytest.mark.usefixtures("hourly_ticks")
+
 
 @pytest.fixture
 def published(tmp_path, town_files, empty_cache, monkeypatch):

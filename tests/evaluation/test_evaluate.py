@@ -17,6 +17,8 @@ from wayfolk.people.survey.aggregates import day_slots
 from support.models import OpinionatedModel
 from support.surveys import survey_rows, write_survey
 
+pytestmark = pytest.mark.usefixtures("hourly_ticks")
+
 
 @pytest.fixture(scope="module")
 def lived(town_study, tmp_path_factory):

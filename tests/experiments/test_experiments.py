@@ -16,6 +16,8 @@ from support.agents import diner, plan, scripted, stop
 from support.servers import StandIn, serving
 from support.surveys import survey_rows, write_survey
 
+pytestmark = pytest.mark.usefixtures("hourly_ticks")
+
 
 @pytest.fixture
 def experiment(wayfolk_command, town_files, tmp_path):
@@ -165,6 +167,7 @@ def test_baselines_learn_a_plain_survey_and_activitysim_is_scored_beside_them(
     experiment, tmp_path, monkeypatch
 ):
     monkeypatch.setattr("wayfolk.training.lstm._UPDATES", 200)
+    monkeypatch.setattr("wayfolk.people.town._CALIBRATION_PEOPLE", 300)
     survey, trips = write_survey(tmp_path / "survey", *survey_rows(300, 100)), tmp_path / "final_trips.csv"
     trips.write_text("trip_id,person_id,purpose,depart,trip_mode\n1,1,eatout,19,WALK\n2,1,home,21,WALK\n")
     flags = ["--survey", survey, "--activitysim", trips, "--people", 200, "--seeds", 2]

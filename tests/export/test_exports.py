@@ -15,6 +15,8 @@ from wayfolk.people.survey.diaries import read_survey
 
 from support.hostile import FORMULA, SCRIPT, hostile_settings
 
+pytestmark = pytest.mark.usefixtures("hourly_ticks")
+
 
 @pytest.fixture(scope="module")
 def lived(town_study, tmp_path_factory):

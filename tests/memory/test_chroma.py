@@ -21,6 +21,8 @@ from wayfolk.runs.run import DAILY_TABLES
 
 from support.models import OpinionatedModel
 
+pytestmark = pytest.mark.usefixtures("hourly_ticks")
+
 LINES = (0, 7, 2**64 - 1, 2**64 - 2)
 
 

@@ -12,6 +12,8 @@ from wayfolk.core.errors import InputError
 from support.agents import diner, plan, scripted, stop
 from support.servers import StandIn, serving
 
+pytestmark = pytest.mark.usefixtures("hourly_ticks")
+
 CINEMA = """
 from mcp.server.mcpserver import MCPServer
 server = MCPServer("cinema", log_level=None)

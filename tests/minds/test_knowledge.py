@@ -14,6 +14,8 @@ from wayfolk.people.profile import load_profile
 from support.agents import diner
 from support.servers import StandIn, serving
 
+pytestmark = pytest.mark.usefixtures("hourly_ticks")
+
 
 @pytest.fixture(scope="module")
 def entries(populated):

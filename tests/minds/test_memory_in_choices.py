@@ -8,6 +8,8 @@ from wayfolk.core.errors import InputError
 
 from support.models import OPINIONS, OpinionatedModel
 
+pytestmark = pytest.mark.usefixtures("hourly_ticks")
+
 CALM = {"delays": 0, "cancellations": 0}
 
 

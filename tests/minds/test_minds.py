@@ -7,6 +7,8 @@ from wayfolk import NoAnswerError, run
 
 from support.models import OpinionatedModel
 
+pytestmark = pytest.mark.usefixtures("hourly_ticks")
+
 
 @pytest.fixture(scope="module")
 def live(town_study, tmp_path_factory):

@@ -16,6 +16,8 @@ from support.feeds import as_csv
 from support.models import OpinionatedModel
 from support.saving import write_layer
 
+pytestmark = pytest.mark.usefixtures("hourly_ticks")
+
 WEST, EAST = position(12, 22), position(36, 22)
 TOTALS = [
     {"id": "west", "population": 9000, "jobs": 1000, "cars": 1800, "age_0_17": 2700, "age_65_plus": 450},

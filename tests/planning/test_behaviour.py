@@ -7,6 +7,8 @@ from wayfolk import run
 
 from support.audit import days_with_gaps
 
+pytestmark = pytest.mark.usefixtures("hourly_ticks")
+
 
 @pytest.fixture(scope="module")
 def lived(town_study, tmp_path_factory):

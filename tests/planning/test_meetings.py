@@ -3,6 +3,8 @@ import pytest
 
 from wayfolk import run
 
+pytestmark = pytest.mark.usefixtures("hourly_ticks")
+
 
 @pytest.fixture(scope="module")
 def days(town_study, tmp_path_factory):

@@ -15,6 +15,8 @@ from support.hostile import SCRIPT, hostile_settings
 from support.models import OpinionatedModel
 from support.servers import StandIn, serving
 
+pytestmark = pytest.mark.usefixtures("hourly_ticks")
+
 QUIET = (
     "--disable-gpu --disable-quic --disable-background-networking --disable-component-update --disable-sync"
 )

@@ -13,6 +13,8 @@ from wayfolk.runs.paths import as_stored, located
 
 from support.models import OpinionatedModel
 
+pytestmark = pytest.mark.usefixtures("hourly_ticks")
+
 FORMAT_1 = Path(__file__).parents[1] / "promises" / "format-1"
 WEATHER = "time,rain_mm\n" + "".join(
     f"2024-03-0{day}T{hour:02d}:00,0\n" for day in (5, 6, 7) for hour in (0, 6, 12, 18)

@@ -8,6 +8,8 @@ from wayfolk.runs.run import DAILY_TABLES
 from wayfolk.simulation.day import live_day
 from wayfolk.simulation.simulation import Simulation
 
+pytestmark = pytest.mark.usefixtures("hourly_ticks")
+
 CLOSURE = {"kind": "close_line", "line": "M"}
 
 

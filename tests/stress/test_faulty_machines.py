@@ -18,6 +18,8 @@ from wayfolk.llm.embedded.weights import find_weights
 from support.models import OpinionatedModel
 from support.permissions import as_a_plain_user, read_only
 
+pytestmark = pytest.mark.usefixtures("hourly_ticks")
+
 
 @pytest.fixture
 def run(town_files, tmp_path):

@@ -15,6 +15,8 @@ from wayfolk.tools import environment, experience, memory, places, social, tempo
 from wayfolk.tools.requests import carried_out
 from wayfolk.tools.temporal import Span, Task
 
+pytestmark = pytest.mark.usefixtures("hourly_ticks")
+
 DAY = dt.timedelta(1)
 
 

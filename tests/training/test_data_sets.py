@@ -16,6 +16,8 @@ from support.agents import diner, plan, scripted, stop
 from support.servers import StandIn, serving
 from support.surveys import TRIP_COLUMNS, survey_rows, write_survey
 
+pytestmark = pytest.mark.usefixtures("hourly_ticks")
+
 SPLIT_SHIFT = [
     (depart, arrive, *ends, "car", 3000)
     for (depart, arrive), ends in zip(

@@ -22,6 +22,8 @@ from wayfolk.training.tuning import tune
 
 from support.surveys import survey_rows, write_survey
 
+pytestmark = pytest.mark.usefixtures("hourly_ticks")
+
 QUESTION = Prompt("Answer briefly.", "Where does Sam live?")
 
 

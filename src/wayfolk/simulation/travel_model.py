@@ -28,7 +28,6 @@ from wayfolk.core.threads import available_cores
 from wayfolk.core.vocabulary import MINDS, ModelUse
 from wayfolk.llm.embedding import Embedder
 from wayfolk.memory.experience import Experience
-from wayfolk.memory.recall import Embed
 from wayfolk.memory.store import BuiltInStore, Store
 from wayfolk.minds.knowledge.sources import gather
 from wayfolk.people.chains import ChainLibrary
@@ -88,6 +87,7 @@ class TravelModel:
         city = self._prepare_city()
         town = self._prepare_people(city)
         self._prepare_scenario(city, town)
+        self.embed = self._part("embedder", None, lambda _: Embedder(progress).embed)
 
     @classmethod
     def of_run(cls, run: Run, progress: Progress, *, more_days: int = 0) -> Self:
@@ -180,17 +180,16 @@ class TravelModel:
         return Facts(self.town.population.people, self.study.facts_and_news, climate)
 
     @cached_property
-    def embed(self) -> Embed:
-        return Embedder(self.progress).embed
-
-    @cached_property
     def _chains(self) -> dict[str, ChainLibrary]:
         return {kind: ChainLibrary(reach.profile) for kind, reach in self.town.reach.items()}
 
     def __getstate__(self) -> dict[str, Any]:
         """A worker on another machine works the rest out for itself."""
-        own = ("journeys", "facts", "embed", "_chains", "_parts")
-        return {name: it for name, it in vars(self).items() if name not in own} | {"progress": quiet}
+        own = ("journeys", "facts", "embed", "_chains", "_parts", "progress")
+        return {name: it for name, it in vars(self).items() if name not in own}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, progress=quiet, embed=Embedder().embed)
 
     def _for(self, study: Study) -> Self:
         return type(self)(
