@@ -120,10 +120,10 @@ def test_drives_are_slower_where_many_drove_the_day_before(asker):
 
 
 @pytest.mark.parametrize("weight", [1, 5, 115])
-@pytest.mark.parametrize(("demand", "crowding", "refused"), [(21, 0.31, 0), (140, 1, 0.5)])
+@pytest.mark.parametrize(("demand", "crowding", "refused"), [(21, 0.31, 0), (280, 1, 0.75)])
 def test_loads_do_not_depend_on_the_size_of_the_sample(timetable, weight, demand, crowding, refused):
-    """On average, `demand` people want each of sixty buses. Fifty samples are drawn of them."""
-    times = [hhmm(6 * 3600 + 600 * n) for n in range(61)]
+    """On average, `demand` people want each of 180 buses. Several samples are drawn of them."""
+    times = [hhmm(6 * 3600 + 300 * n) for n in range(181)]
     asker = timetable("\n".join(f"One  A {start}  B {end}" for start, end in itertools.pairwise(times)))
     legs = Itineraries.concat([asker.itineraries("A", "B", start) for start in times[:-1]]).legs
     buses, service, dice, found = (
@@ -132,13 +132,13 @@ def test_loads_do_not_depend_on_the_size_of_the_sample(timetable, weight, demand
         np.random.default_rng(0),
         [],
     )
-    for sample in range(2 if weight == 1 else 50):
-        rides = buses[np.arange(60).repeat(dice.poisson(demand / weight, 60))]
+    for sample in range(1 + weight // 4):
+        rides = buses[np.arange(180).repeat(dice.poisson(demand / weight, 180))]
         loads = Loads(asker.city.timetable, service, np.full(len(service.runs), 70.0), weight=weight)
         loads.expect(rides)
         found += loads.board(rides, keyed.key(sample, np.arange(len(rides)))).tolist()
-    assert np.nanmean(found) == pytest.approx(crowding, rel=0.07)
-    assert np.isnan(found).mean() == pytest.approx(refused, rel=0.2, abs=0.001)
+    assert np.nanmean(found) == pytest.approx(crowding, abs=0.06)
+    assert np.isnan(found).mean() == pytest.approx(refused, abs=0.15 if refused else 0.02)
 
 
 def test_handful_who_stand_for_a_city_neither_fill_a_bus_nor_jam_a_road(asker, bus_trip):

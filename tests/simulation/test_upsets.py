@@ -11,7 +11,7 @@ from support.audit import days_with_gaps, rides_not_in_feed
 @pytest.fixture(scope="module")
 def stormy(town_study, tmp_path_factory):
     world = {"delays": 6, "cancellations": 0.2, "weather": "generated"}
-    study = town_study(people=2000, days=2, population=60_000, world=world, mode_shares={"transit": 0.3})
+    study = town_study(people=1500, days=2, population=150_000, world=world, mode_shares={"transit": 0.3})
     return run(study, tmp_path_factory.mktemp("stormy"))
 
 

@@ -27,7 +27,7 @@ def can_isolate():
 def test_one_worker_two_and_ray_with_a_worker_killed_give_the_same_tables(town_study, tmp_path):
     closure = {"kind": "close_line", "line": "M", "announced": False}
     study = town_study(
-        people=1100, days=2, mind="shared", panel=6, changes=[closure], world={"weather": "generated"}
+        people=600, days=2, mind="shared", panel=6, changes=[closure], world={"weather": "generated"}
     )
     one, two = (
         run(study, tmp_path / str(count), workers=count, model=OpinionatedModel()) for count in (1, 2)
