@@ -138,12 +138,13 @@ def main() -> None:
         _, seconds = timed(lambda: router.route(date, queries, alternatives=True), repeats)
         print(f"With alternatives: {seconds * each:.3f} ms a query")
         for mode in (Mode.WALK, Mode.BICYCLE, Mode.CAR):
-            by_street = random_queries(city, arguments.queries, mode)
-            _, first_s = timed(lambda asked=by_street[:1]: router.route(date, asked), 1)
-            _, seconds = timed(lambda asked=by_street: router.route(date, asked), repeats)
+            # Paths are remembered, so only queries that were never asked before are timed.
+            by_street = random_queries(city, 2 * len(queries), mode)
+            _, first_s = timed(lambda asked=by_street[::2]: router.route(date, asked), 1)
+            _, seconds = timed(lambda asked=by_street[1::2]: router.route(date, asked), 1)
             print(
                 f"{mode.label.capitalize()}: {seconds * each:.3f} ms a query, "
-                f"after {first_s:.2f} s more to prepare"
+                f"after {first_s - seconds:.2f} s more to prepare"
             )
 
 
