@@ -13,6 +13,7 @@ from wayfolk.cli import main
 from wayfolk.core.files import cache_folder
 from wayfolk.core.problems import Problems
 from wayfolk.core.progress import quiet
+from wayfolk.people import town as town_module
 from wayfolk.people.profile import load_profile
 from wayfolk.people.town import populate
 
@@ -51,6 +52,15 @@ def small_memos():
         patch.setattr("wayfolk.routing.streets.network._PATHS_KEPT", 2**17)
         patch.setattr("wayfolk.city.streets.snapping._POINTS_KEPT", 2**16)
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def rough_calibration():
+    """It takes longer than most runs here. The tests against real surveys put the usual sample back."""
+    with pytest.MonkeyPatch.context() as patch:
+        usual = town_module._CALIBRATION_PEOPLE
+        patch.setattr(town_module, "_CALIBRATION_PEOPLE", 500)
+        yield usual
 
 
 @pytest.fixture(scope="module")

@@ -113,7 +113,10 @@ def test_newport_lives_valid_days_on_its_own_buses(tmp_path):
     assert rides_not_in_feed(run, NEWPORT_FEED).is_empty()
 
 
-def test_days_match_the_half_of_a_survey_that_they_were_not_fitted_to(tmp_path):
+def test_days_match_the_half_of_a_survey_that_they_were_not_fitted_to(
+    tmp_path, monkeypatch, rough_calibration
+):
+    monkeypatch.setattr("wayfolk.people.town._CALIBRATION_PEOPLE", rough_calibration)
     survey = read_survey(SURVEYS / "montpellier-2014")
     is_even = pl.col("household_id").cast(pl.Int64) % 2 == 0
     fit_profile(survey.only(is_even), name="even", credit="").write(tmp_path / "even.json")

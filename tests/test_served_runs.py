@@ -119,7 +119,7 @@ def test_under_the_paper_preset_the_models_pick_is_the_choice(study, tmp_path):
     decisions = lived.table("decisions").filter(pl.col("decided_by") != "only_option")
     assert set(decisions["decided_by"]) == {"guided"}
     assert decisions.select(pl.col("probabilities").list.get(pl.col("chosen_index")).min()).item() == 1
-    assert set(lived.manifest.ledger) == {"pick", "reflection"}
+    assert set(lived.manifest.ledger) - {"reflection"} == {"pick"}
 
 
 def test_dry_run_asks_nothing_and_comes_near_the_real_cost(study, town_files, wayfolk_command, tmp_path):

@@ -55,6 +55,7 @@ def test_days_from_the_same_process_score_near_the_floor_beside_both_baselines(l
     quality = result.quality
     assert quality["total"] == pytest.approx((quality["objective"] + quality["judged_days"]) / 2)
     assert 1 <= quality["judged_reasoning/logic"] <= 10
+    assert "preferred a real day to the same day spoiled in 100% of 30 pairs" in result.notes[-2]
     assert "model-judged" in result.notes[-1]
 
 

@@ -88,7 +88,7 @@ def test_models_get_the_same_people_and_options_and_a_blind_judge(experiment, tm
     assert not any(it.manifest.model_usage["cached_calls"] for seed in (0, 1) for it in runs(tmp_path, seed))
     assert {body["seed"] for body in server.bodies if body["temperature"]} == {0, 1}
     judged = json.dumps([body["messages"] for body in asked(server, "strict reviewer")])
-    assert ("Arrivals" in judged, "alpha" in judged, "beta" in judged) == (True, False, False)
+    assert ("for the night" in judged, "alpha" in judged, "beta" in judged) == (True, False, False)
     assert values(tmp_path, "mean_ks", "change")["<b>beta, prior"] == 0
     assert set(values(tmp_path, "judged_reasoning")) == {
         f"{a}, {b}" for a in ("alpha", "<b>beta") for b in ("prior", "paper")
@@ -163,11 +163,21 @@ def test_memory_arms_differ_only_in_what_is_remembered(experiment, tmp_path):
     assert "Late, min" in said.out
 
 
+def test_reflection_keeps_people_off_an_unreliable_line_that_the_forgetful_return_to(experiment, tmp_path):
+    with serving(StandIn()) as url:
+        flags = ["--model", "m", "--base-url", url, "--days", 3, "--seeds", 1, "--unreliable", 40]
+        settings = "outside.attraction = 0\nmode_shares.transit = 0.5\nasking.prompts = 'short'"
+        experiment("memory", *flags, "--arm", "nightly reflection", settings=settings)
+    rides = values(tmp_path, "unreliable_line")
+    assert list(rides) == ["no long-term memory", "nightly reflection"]
+    assert rides["nightly reflection"] < rides["no long-term memory"]
+    assert len({it.study.world.troubles for it in runs(tmp_path)}) == 1
+
+
 def test_baselines_learn_a_plain_survey_and_activitysim_is_scored_beside_them(
     experiment, tmp_path, monkeypatch
 ):
     monkeypatch.setattr("wayfolk.training.lstm._UPDATES", 200)
-    monkeypatch.setattr("wayfolk.people.town._CALIBRATION_PEOPLE", 300)
     survey, trips = write_survey(tmp_path / "survey", *survey_rows(300, 100)), tmp_path / "final_trips.csv"
     trips.write_text("trip_id,person_id,purpose,depart,trip_mode\n1,1,eatout,19,WALK\n2,1,home,21,WALK\n")
     flags = ["--survey", survey, "--activitysim", trips, "--people", 200, "--seeds", 2]
@@ -201,6 +211,8 @@ def test_dry_run_adds_up_the_arms_and_asks_nothing(experiment, tmp_path):
         ("models --model smollm2-135m --model smolm2-360m", "Did you mean 'smollm2-360m'"),
         ("models --model absent.toml", "cannot be read"),
         ("models --model m --base-url http://127.0.0.1:1/v1 --max-money 1", "without the prices of m"),
+        ("memory --arm nightly", "has no arm called 'nightly'"),
+        ("models --unreliable 5", "Only the experiment `memory`"),
         ("memory --judge smollm2-135m", "scores no diaries"),
     ],
 )

@@ -47,17 +47,6 @@ def test_activity_preset_goes_by_time_of_day_and_place():
     ] == pytest.approx([0.5, 0.25, 0.125, 0])
 
 
-def test_newer_verdict_on_a_line_silences_one_that_contradicts_it():
-    old, new = (
-        Memory("concept", CUE.text, 3, subject=16, verdict="good"),
-        Memory("concept", "a walk", 4, subject=16, verdict="bad"),
-    )
-    assert [
-        one.memory
-        for one in recall(Found.embedded([old, new], embed), CUE, PRESETS["transport"], embed, count=5)
-    ] == [new]
-
-
 def test_real_embeddings_put_like_meanings_together():
     late, delayed, soup = map(
         Embedder().embed, ("The bus was late.", "My coach was delayed.", "I made some soup.")

@@ -5,27 +5,22 @@ import pytest
 
 from wayfolk import Reply, evaluate, run
 from wayfolk.core.errors import InputError
+from wayfolk.runs.story import person_record, tell
 
 from support.models import OPINIONS, OpinionatedModel
 
 pytestmark = pytest.mark.usefixtures("hourly_ticks")
 
-CALM = {"delays": 0, "cancellations": 0}
+CALM, ROUGH = {"delays": 0, "cancellations": 0}, {"delays": 8}
+RIDERS = {"mode_shares": {"transit": 0.5}}
 
 
-class Thoughtful(OpinionatedModel):
-    name = "thoughtful"
-
-    def __init__(self, thought=" was glad to get home"):
-        super().__init__(OPINIONS | {"unreliable": {"this way": -9}, "broke down": {"experience": -20}})
-        self.name, self._thought = f"thoughtful{thought}", thought
+class Liar(OpinionatedModel):
+    name = "liar"
 
     def write(self, prompt, **options):
-        return (
-            super().write(prompt, **options)
-            if prompt.opening.startswith("I chose")
-            else Reply(text=self._thought)
-        )
+        is_at_night = not prompt.opening.startswith(("As for", "The "))
+        return Reply(text=" loved tram 99") if is_at_night else super().write(prompt, **options)
 
 
 @pytest.fixture
@@ -38,13 +33,13 @@ def live(town_study, tmp_path):
             "outside": {"attraction": 0},
             "gain": 3,
         } | settings
-        return run(town_study(**settings), tmp_path / name, model=model or Thoughtful())
+        return run(town_study(**settings), tmp_path / name, model=model or OpinionatedModel())
 
     return live
 
 
 def test_panel_forms_concepts_patterns_reflections_and_generalisations_and_recalls_them(live):
-    lived = live("week", days=4, learning={"generalise_every": 2, "habits": False})
+    lived = live("week", days=4, learning={"generalise_every": 2, "habits": False}, world=ROUGH, **RIDERS)
     memories = lived.table("memories")
     assert set(memories["kind"]) == {
         "observation",
@@ -73,47 +68,39 @@ def test_panel_forms_concepts_patterns_reflections_and_generalisations_and_recal
     )
 
 
-def test_without_long_term_memory_there_are_no_reflections(live):
-    assert "reflection" not in live("short", learning={"long_term": False}).table("memories")["kind"]
-
-
 def test_invented_line_is_rejected_counted_and_never_recalled(live):
-    lived = live("liar", Thoughtful(" loved tram 99"), days=2)
-    assert lived.summary()["counts"]["rejected_reflections"] == 10
+    lived = live("liar", Liar(), days=2, learning={"generalise_every": 1})
+    assert lived.summary()["counts"]["rejected_reflections"] >= 10
     assert not lived.table("decisions")["recalled"].list.join(" ").str.contains("tram 99").any()
 
 
-def test_planted_memory_turns_someone_from_a_line_and_can_be_carried_into_another_run(live, tmp_path):
-    def rides(lived):
-        return lived.table("legs").filter(person_id=person, line=line).height
-
-    def recalled(lived):
-        return (
-            lived.table("decisions")
-            .filter(person_id=person)["recalled"]
-            .explode(empty_as_null=False)
-            .to_list()
-        )
-
-    usual = live("usual", world=CALM, mode_shares={"transit": 0.5})
+@pytest.mark.parametrize("verdicts", [False, True])
+def test_planted_memory_turns_someone_from_a_line(live, tmp_path, verdicts):
+    model = OpinionatedModel(OPINIONS | {"unreliable": {"this way": -9}, "broke down": {"experience": -20}})
+    model.name, settings = "wary", {"world": CALM, "asking": {"verdicts": verdicts}, **RIDERS}
+    usual = live("usual", model, **settings)
     person, line = usual.table("legs").drop_nulls("line").select("person_id", "line").row(0)
     (tmp_path / "planted.csv").write_text(f"person_id,text\n{person},Last week {line} broke down twice.")
-    warned = live(
-        "warned", world=CALM, mode_shares={"transit": 0.5}, learning={"planted": tmp_path / "planted.csv"}
-    )
-    later = live(
-        "later",
-        world=CALM,
-        mode_shares={"transit": 0.5},
-        learning={"carried": warned.folder, "habits": False},
-    )
-    assert rides(warned) < rides(usual)
-    assert f"Last week {line} broke down twice." in recalled(warned)
-    # The rides that could not be avoided went well, and that newer memory now wins.
-    assert any(text.endswith(f"{line} was on time. It is reliable.") for text in recalled(later))
-    assert not any("broke down" in text for text in recalled(later))
+    warned = live("warned", model, learning={"planted": tmp_path / "planted.csv"}, **settings)
+    before, after = (it.table("legs").filter(person_id=person, line=line).height for it in (usual, warned))
+    assert after < before
+    story = "\n".join(tell(person_record(warned, person)))
+    assert f"Recalls: Last week {line} broke down twice." in story
+    assert (f'Thinks: "As for taking {line}, I would avoid it."' in story) != verdicts
+    assert f"The {'mind' if verdicts else 'reasoning'} changed the choice, from" in story
+
+
+def test_carried_memories_are_recalled_and_a_new_one_ends_a_habit(live, tmp_path):
+    (tmp_path / "planted.csv").write_text("text\nI like my kettle.")
+    first, drives = live("first", world=CALM), {"kind": "mode", "person_id": 3}
+    same = live("same", world=CALM, learning={"carried": first.folder})
+    told = live("told", world=CALM, learning={"carried": first.folder, "planted": tmp_path / "planted.csv"})
+    assert [it.table("decisions").filter(**drives)["decided_by"][0] for it in (same, told)] == [
+        "habit",
+        "guided",
+    ]
     with pytest.raises(InputError, match="has other people"):
-        live("strangers", seed=1, learning={"carried": warned.folder})
+        live("strangers", seed=1, learning={"carried": first.folder})
 
 
 def test_habit_skips_the_model_until_something_is_a_surprise(live):

@@ -150,9 +150,9 @@ SETTINGS = {
         'hours = "07:00-19:30"\nuntil = 2025-06-17\n[[change]]\nkind = "fare"\nfactor = 2\n',
         lambda path, town: read_scenario(path),
     ),
-    "reason.toml": Sample(
+    "thought.toml": Sample(
         'system = "Répondez."\nuser = "Notes: {notes}"\n',
-        lambda path, town: read_templates(path.parent)["reason"],
+        lambda path, town: read_templates(path.parent)["thought"],
     ),
     "model.toml": Sample(
         'model = "modèle"\nbase_url = "http://localhost:8000/v1"\nasking.prompts = "short"\n'

@@ -1,5 +1,7 @@
 """A stand-in for a language model, with opinions that a test can predict."""
 
+import re
+
 from wayfolk import Reply
 from wayfolk.core.keyed import text_key
 
@@ -14,6 +16,10 @@ OPINIONS = {
     "loves taking the bus": {"taking the bus": 3},
     "rain": {"walking": -5, "cycling": -5},
 }
+_GOOD = re.compile("fine view|classmates|pleasant|keen|friend")
+_BAD = re.compile(r"loud|puddles|avoid|rude|broke down|\blate\b|cancelled|too full|crowded|closed")
+_FEELINGS = {"good": _GOOD, "positive": _GOOD, "bad": _BAD, "negative": _BAD}
+_SPOILED_DAY = re.compile(r"\(night\)|\b[2-4]\d hours|(?<!home), for the night")
 
 
 class OpinionatedModel:
@@ -29,12 +35,27 @@ class OpinionatedModel:
 
     def compare(self, prompt, word, rival):
         self.calls += 1
-        views = [view for cue, view in self._opinions.items() if cue in prompt.user]
-        opinion = sum(size for view in views for option, size in view.items() if option in prompt.opening)
-        bias, wobble = text_key(prompt.opening) % 7, text_key(prompt.user + prompt.opening) % 100 / 500
-        return Reply(log_odds=opinion + bias + wobble, prompt_tokens=10, output_tokens=1)
+        if rival == "neutral":
+            opinion = 6 * bool(_FEELINGS[word].search(prompt.user))
+        elif word in ("normal", "typical", "realistic"):
+            opinion = 6 * (not _SPOILED_DAY.search(prompt.user))
+        else:
+            opinion = self._opinion(prompt) + text_key(prompt.opening) % 7
+        wobble = text_key(prompt.user + prompt.opening) % 100 / 500
+        return Reply(log_odds=opinion + wobble, prompt_tokens=10, output_tokens=1)
 
     def write(self, prompt, *, max_tokens, temperature, seed):
         self.calls += 1
-        note = prompt.user.partition("Notes: ")[2].partition(". ")[0]
-        return Reply(text=f" {note[0].lower()}{note[1:]}", prompt_tokens=20, output_tokens=5)
+        notes = re.split("Notes: |Facts: ", prompt.user)[-1]
+        if prompt.opening.startswith("As for"):
+            feeling = self._opinion(prompt) + bool(_GOOD.search(notes)) - bool(_BAD.search(notes))
+            text = {1: " am keen", 0: " do not mind", -1: " would avoid it"}[(feeling > 0) - (feeling < 0)]
+        elif prompt.opening.startswith("The "):
+            text = " " + next(iter(re.findall("walking|cycling|driving|shopping", notes)), "none")
+        else:
+            text = f" recall that {notes[0].lower()}{notes[1:].partition('. ')[0]}"
+        return Reply(text=text, prompt_tokens=20, output_tokens=5)
+
+    def _opinion(self, prompt):
+        views = [view for cue, view in self._opinions.items() if cue in prompt.user]
+        return sum(size for view in views for option, size in view.items() if option in prompt.opening)

@@ -116,9 +116,13 @@ class StandIn:
         schema = body.get("response_format", {}).get("json_schema", {}).get("schema")
         schema = schema or json.loads(last.partition("JSON of this schema: ")[2] or "null")
         gap = re.match(r'(?s)(.*)\n\n"(.*) \.\.\."', question)
-        opinion = gap and OpinionatedModel().compare(Prompt("", *gap.groups()), "", "").log_odds - 3
+        if gap:
+            words = re.search(r"next, (?P<word>\w+) or (?P<rival>\w+)\?", question) or re.search(
+                r'Does "(?P<rival>\w+)" \(1\) or "(?P<word>\w+)"', question
+            )
+            word, rival = words["word"], words["rival"]
+            opinion = OpinionatedModel().compare(Prompt("", *gap.groups()), word, rival).log_odds - 3
         if body.get("logprobs"):
-            word, rival = re.search(r"next, (\w+) or (\w+)\?", question).groups()
             top = [
                 {"token": word.title(), "logprob": min(opinion, 0) - 0.1},
                 {"token": rival, "logprob": min(-opinion, 0) - 0.1},
@@ -155,9 +159,9 @@ class StandIn:
                 instance(schema, (question.partition("\n\nReply with")[0], body["seed"], salt))
             )
         else:
-            message["content"] = (
-                re.search(r'begins "(.*)"\.$', question)[1] + " it is my usual way. So there."
-            )
+            notes, opening = re.match(r'(?s)(.*)\n\nWrite one .* begins "(.*)"\.$', question).groups()
+            ending = OpinionatedModel().write(Prompt("", notes, opening), max_tokens=9, temperature=0, seed=0)
+            message["content"] = f"{opening}{ending.text}. So there."
         read, written = (
             len(json.dumps([body["messages"], body.get("tools")])) // 4 + 1,
             len(json.dumps(message)) // 4,

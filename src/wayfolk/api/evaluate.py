@@ -16,6 +16,7 @@ from wayfolk.core.text import Reading
 from wayfolk.evaluation.adaptation import measures_by_day
 from wayfolk.evaluation.diaries import read_activitysim
 from wayfolk.evaluation.evaluation import Days, Evaluation, Reference, measure_diversity, measure_quality
+from wayfolk.evaluation.judge import Judge
 from wayfolk.evaluation.references import observe
 from wayfolk.evaluation.spatial import Presence, overlaps
 from wayfolk.llm.budget import Meter
@@ -89,9 +90,11 @@ def evaluate(
         asker = (
             stack.enter_context(open_asker(judge, Meter(Budget()), slots_at(urls, asking))) if judge else None
         )
-        quality = measure_quality(subject, reference, asker, judged)
-    if judge:
-        notes.append(f"Marks are model-judged, by {judge.name}, on {judged} days. No person checked them.")
+        tested = Judge(asker, reference.diaries) if asker else None
+        quality = measure_quality(subject, reference, tested, judged)
+        notes += [tested.standing] if tested else []
+        if tested and tested.can_tell:
+            notes.append(f"Marks are model-judged, on {judged} days. No person checked them.")
     aggregates = {"subject": Aggregates.of(subject.residents)} if subject.residents.persons.height else {}
     return Evaluation(
         subject=_name(days),

@@ -57,8 +57,12 @@ def open_model(
 ) -> Iterator[Model]:
     """`is_wordy` gives an embedded model the memory for long prompts."""
     if not base_url:
-        context, threads = LONG_CONTEXT if is_wordy else SHORT_CONTEXT, threads or available_cores()
-        with closing(EmbeddedModel(name, threads=threads, context_tokens=context, progress=progress)) as it:
+        context = LONG_CONTEXT if is_wordy or asking.thinking else SHORT_CONTEXT
+        threads, thinks = threads or available_cores(), asking.thinking
+        embedded = EmbeddedModel(
+            name, threads=threads, context_tokens=context, thinks=thinks, progress=progress
+        )
+        with closing(embedded) as it:
             yield it
         return
     from wayfolk.llm.served.model import ServedModel

@@ -10,11 +10,13 @@ from wayfolk.api.models import open_model, slots_at
 from wayfolk.core.progress import Progress
 from wayfolk.core.settings.models import Asking, Budget
 from wayfolk.evaluation.probe import DIRECTIONS, can_choose_a_tool, can_fill_in_a_form, try_situations
+from wayfolk.evaluation.reading import can_read, cases, try_cases
 from wayfolk.llm.asker import Asker
 from wayfolk.llm.budget import Meter
 from wayfolk.llm.journal import Journal
 from wayfolk.llm.served.model import ServedModel
 from wayfolk.llm.speed import fit_speed
+from wayfolk.minds.panel.thoughts import Thinker
 from wayfolk.minds.prompting import Prompter, read_templates
 
 
@@ -30,6 +32,8 @@ def probe(name: str, base_url: list[str], asking: Asking, progress: Progress) ->
         started = time.perf_counter()
         fills_in, calls = can_fill_in_a_form(prompter), can_choose_a_tool(prompter)
         findings = try_situations(prompter, progress)
+        is_full = asking.prompts == "full" or (asking.prompts == "auto" and bool(base_url))
+        readings = try_cases(prompter, None if is_full else Thinker(prompter), cases(), progress)
         seconds, usage = time.perf_counter() - started, journal.usage()
         # The first request may have waited for the model to load.
         speed, failures = fit_speed(journal.timings(model.name, usage.requests - 1)), journal.failures()
@@ -59,6 +63,19 @@ def probe(name: str, base_url: list[str], asking: Asking, progress: Progress) ->
             "right": sum(it.is_right for it in directions),
             "moved": sum(it.moves for it in directions),
             "of": len(directions),
+        },
+        "reading": {
+            "prompts": "full" if is_full else "short",
+            "can_read": can_read(readings),
+            **{
+                part: {
+                    "right": sum(it.is_right for it in its),
+                    "moved_by_trivia": sum(not it.is_unmoved for it in its),
+                    "of": len(its),
+                }
+                for part in dict.fromkeys(it.case.part for it in readings)
+                for its in [[it for it in readings if it.case.part == part]]
+            },
         },
         "wrong": [finding.situation for finding in findings if not finding.is_right],
     }

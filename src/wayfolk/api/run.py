@@ -78,6 +78,8 @@ def run(
             "Ray's workers use only the built-in router and store. Leave out --ray, or else otp and chroma."
         )
     study, trunk = study.changed(mind="rules") if mind else study, open_run(branch) if branch else None
+    earlier = trunk or (Run(out) if Manifest.path_in(out).exists() else None)
+    study = _with_model_of(study, earlier or (open_run(replay) if replay else None))
     study = as_branch(study, trunk, out) if trunk else study
     minds_of = partial(open_minds, templates=read_templates(study.asking.templates), own=mind)
     model = Replayed(open_run(replay)) if replay else model
@@ -94,7 +96,7 @@ def run(
                     )
                 )
             prepared = TravelModel(study, workers=threads, progress=progress, router=router, like=like)
-            if earlier := trunk or (Manifest.path_in(out).exists() and Run(out)):
+            if earlier:
                 prepared.keep_weight_of(earlier)
             its_world = world(study.changed(start=prepared.dates[0]), prepared.town) if world else None
             wanted = _manifest(prepared, model, its_world, mind)
@@ -117,6 +119,13 @@ def run(
     if study.report:
         write_report(Run(out), prepared=prepared, progress=progress)
     return Run(out)
+
+
+def _with_model_of(study: Study, earlier: Run | None) -> Study:
+    """A run that has begun keeps its model, though another may now be the default."""
+    if not earlier or not earlier.dates or study.names_its_model or earlier.manifest.study["base_url"]:
+        return study
+    return study.changed(model=earlier.manifest.study["model"])
 
 
 def _live_days(
@@ -178,7 +187,8 @@ def _with_memories(simulation: Simulation, state: State) -> State:
     if learning.planted:
         if not minds.context or not len(minds.panel):
             raise InputError("Only the panel has memories in words. Give --panel, or plant none.")
-        reading, prompter = Reading(prepared.study.encoding), minds.context.prompter
+        reading = Reading(prepared.study.encoding)
+        prompter = minds.context.prompter if prepared.study.has_verdicts else None
         plant(learning.planted, state.store, minds.panel, prepared.town.city, start, prompter, reading)
     return state
 

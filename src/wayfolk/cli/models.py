@@ -15,14 +15,14 @@ from wayfolk.cli.flags import (
     Slots,
     Templates,
 )
-from wayfolk.core.errors import InputError
+from wayfolk.core.errors import InputError, suggest
 
 _GOOD_ENOUGH = 0.8
 _FAMILIES = {
     "weather": "Weather moves people the right way",
     "health": "So does health",
     "news": "So does news",
-    "memories": "So do memories",
+    "memories": "So do verdicts on memories",
     "dominated": "It picks the plainly better option",
     "swaps": "It picks the same in either order",
     "irrelevant": "An irrelevant fact moves nothing",
@@ -34,15 +34,22 @@ def probe(
     base_url: BaseUrl = None,
     slots: Slots = None,
     templates: Templates = None,
+    prompts: Annotated[
+        str, Option(metavar="KIND", help="short or full, for reading memories. auto is full on a server.")
+    ] = "auto",
     as_json: AsJson = False,
 ) -> None:
-    """Test a model in a few minutes: what it supports, its speed and its judgement."""
+    """Test a model in some minutes: what it supports, its speed and its judgement."""
     from wayfolk.api.probe import probe as probe_model
-    from wayfolk.core.settings.models import DEFAULT_MODEL, Asking, addresses
+    from wayfolk.core.settings.models import REASONING_MODEL, Asking, addresses
 
-    asking = Asking(templates=templates, slots=slots or Asking().slots)
+    if prompts not in (kinds := ("auto", "short", "full")):
+        raise InputError(f"--prompts cannot be {prompts!r}. {suggest(prompts, kinds)}")
+    asking = Asking.model_validate(
+        {"templates": templates, "slots": slots or Asking().slots, "prompts": prompts}
+    )
     with progress_bars() as progress:
-        found = probe_model(model or DEFAULT_MODEL, addresses(base_url or []), asking, progress)
+        found = probe_model(model or REASONING_MODEL, addresses(base_url or []), asking, progress)
     if as_json:
         say_json(found)
     else:
@@ -143,13 +150,23 @@ def _probe_lines(found: dict[str, Any]) -> Iterator[str]:
     yield from (
         f"  {_FAMILIES[name]:<38}{it['right']:>3} of {it['of']}" for name, it in found["scores"].items()
     )
+    reading = found["reading"]
+    for part, name in (("development", "Free-text memories"), ("held_out", "The same, held out")):
+        right, moved, count = reading[part].values()
+        yield f"  {name:<38}{right:>3} of {count}; irrelevant ones moved {moved}"
     share = directions["right"] / directions["of"]
     yield from (
         "",
         f"It gets {share:.0%} of {directions['of']} directions right, "
         f"{directions['moved']} of them clearly enough to move a run.",
-        "That will do for the shared and guided minds." if share >= _GOOD_ENOUGH else "Try a larger model.",
+        "That will do for the shared mind." if share >= _GOOD_ENOUGH else "Try a larger model.",
     )
+    if reading["can_read"]:
+        yield f"It can read memories, with {reading['prompts']} prompts, so it will do for guided people."
+    elif reading["prompts"] == "full":
+        yield "It cannot read memories with full prompts. Probe it again with --prompts short."
+    else:
+        yield "It cannot read memories. For guided people, set asking.verdicts = true."
     picks = [found["scores"][name] for name in ("dominated", "swaps")]
     if not supports["tools"] or any(it["right"] < _GOOD_ENOUGH * it["of"] for it in picks):
         yield "Do not rely on it for full prompts, the paper preset or the agent mind."

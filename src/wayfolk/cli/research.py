@@ -128,6 +128,14 @@ def experiment(
     activitysim: Annotated[
         Path | None, Option(metavar="F", help="ActivitySim's trips table, as a baseline.")
     ] = None,
+    arm: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="Run only this arm, and its control. Repeat it for more."),
+    ] = None,
+    unreliable: Annotated[
+        float | None,
+        Option(metavar="X", min=1, max=100, help="For `memory`: multiply one well-used line's delays."),
+    ] = None,
     judge: Judge = None,
     judged: Judged = 10,
     max_calls: MaxCalls = None,
@@ -148,7 +156,9 @@ def experiment(
     caps = given(calls=max_calls, tokens=max_tokens, minutes=max_minutes, money=max_money)
     server = given(base_url=base_url, model=model and model[0]) if base_url else {}
     study = Study.read(study_file, **server, **given(encoding=encoding))
-    request = Request(model or (), people, days, survey, points, activitysim, judge, judged, caps)
+    request = Request(
+        model or (), people, days, survey, points, activitysim, judge, judged, caps, arm or (), unreliable
+    )
     with progress_bars() as progress:
         setup = set_up(
             name.lower(), study, request, out, threads=workers or available_cores(), progress=progress

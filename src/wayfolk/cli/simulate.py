@@ -193,9 +193,11 @@ def _run(study: "Study", out: Path, *, as_json: bool, **options: Any) -> None:
 
 
 def run_and_tell(live: Callable[..., "Run"], study: "Study", out: Path, *, as_json: bool) -> None:
+    from wayfolk.runs.story import tell_a_reasoned_choice
+
     try:
         with progress_bars() as progress:
-            summary = live(study, out, progress=progress).summary()
+            summary = (lived := live(study, out, progress=progress)).summary()
     except KeyboardInterrupt:
         say("Stopped. The same command carries on from the last finished day.", err=True)
         raise
@@ -206,6 +208,7 @@ def run_and_tell(live: Callable[..., "Run"], study: "Study", out: Path, *, as_js
         report = [f"Report:         {out / 'report.html'}"] * study.report
         say(
             *summary_lines(summary),
+            *(tell_a_reasoned_choice(lived) if summary["counts"].get("reasoned") else ()),
             "",
             *report,
             f"Follow someone: wayfolk explain {shlex.quote(str(out))} {person}",

@@ -56,10 +56,11 @@ def summary_lines(summary: dict[str, Any]) -> Iterator[str]:
             f"{count_of(counts['tool_calls'], 'tool call')}, {counts['tool_errors']:,} in error"
         )
     if counts["reasons"]:
-        by_code = counts["reasons_by_code"]
         yield (
-            f"Reasons:   {counts['reasons'] - by_code:,} worded by the model, {by_code:,} by code instead; "
-            + (f"{count_of(counts['rejected_reflections'], 'reflection')} rejected")
+            f"Reasoning: the model thought over {counts.get('reasoned', 0):,} of "
+            f"{count_of(counts['reasons'], 'choice')}, "
+            f"which changed {counts.get('changed_by_reasoning', 0):,}; "
+            f"{count_of(counts['rejected_reflections'], 'reflection')} rejected"
         )
     if summary["warnings"]:
         yield from (

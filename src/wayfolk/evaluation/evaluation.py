@@ -7,13 +7,14 @@ import numpy as np
 import polars as pl
 
 from wayfolk.core import keyed
-from wayfolk.evaluation import judge, quality
+from wayfolk.evaluation import quality
 from wayfolk.evaluation.diaries import run_diaries
 from wayfolk.evaluation.diversity import Diversity, diversity
+from wayfolk.evaluation.exhibits import reasoning_in_words
+from wayfolk.evaluation.judge import Judge
 from wayfolk.evaluation.markov import markov_days
 from wayfolk.evaluation.scores import Scores, noise_floor, score
 from wayfolk.evaluation.spatial import Presence, score_places
-from wayfolk.llm.asker import Asker
 from wayfolk.people.survey.aggregates import Aggregates, Observed, day_slots
 from wayfolk.people.survey.diaries import Survey
 from wayfolk.runs.run import Run
@@ -171,7 +172,7 @@ def measure_diversity(days: Days, reference: Reference) -> dict[str, dict[str, f
     return found
 
 
-def measure_quality(days: Days, reference: Reference, asker: Asker | None, judged: int) -> dict[str, float]:
+def measure_quality(days: Days, reference: Reference, judge: Judge | None, judged: int) -> dict[str, float]:
     """Each score is the trimmed mean of batches. The judge also marks observed days, as a scale."""
     batch = pl.Series(keyed.text_keys(days.diaries.persons["person_id"]) % np.uint64(quality.BATCHES))
     batches = [days.only(batch == number) for number in batch.unique().sort()]
@@ -182,23 +183,14 @@ def measure_quality(days: Days, reference: Reference, asker: Asker | None, judge
         if found := diversity(day_slots(sample_of(part.diaries, _DIVERSITY_DAYS // quality.BATCHES))):
             by_batch["diversity"].append(found.score)
 
-    if asker:
-        exhibits = {"judged_days": (judge.days_in_words(sample_of(days.diaries, judged)), judge.DAY_RUBRIC)}
+    if judge and judge.can_tell:
+        marked = {"judged_days": judge.mark_days(sample_of(days.diaries, judged))}
         if reference.diaries:
-            exhibits["judged_observed_days"] = (
-                judge.days_in_words(sample_of(reference.diaries, judged)),
-                judge.DAY_RUBRIC,
-            )
+            marked["judged_observed_days"] = judge.mark_days(sample_of(reference.diaries, judged))
         if days.reasoning is not None and days.reasoning.height:
-            exhibits["judged_reasoning"] = (
-                judge.reasoning_in_words(days.reasoning, judged),
-                judge.REASONING_RUBRIC,
-            )
-        for name, (texts, rubric) in exhibits.items():
-            marks = {
-                f"{name}/{dimension}": np.array(its)
-                for dimension, its in judge.judge(asker, texts, rubric).items()
-            }
+            marked["judged_reasoning"] = judge.mark_reasoning(reasoning_in_words(days.reasoning, judged))
+        for name, by_dimension in marked.items():
+            marks = {f"{name}/{dimension}": np.array(its) for dimension, its in by_dimension.items()}
             for label, its in (marks | {name: np.mean(list(marks.values()), axis=0)}).items():
                 by_batch[label] = [
                     part.mean() for part in np.array_split(its, min(quality.BATCHES, len(its)))

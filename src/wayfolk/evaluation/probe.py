@@ -14,8 +14,9 @@ from wayfolk.llm.asker import FINAL_TEMPERATURE
 from wayfolk.llm.forms import record
 from wayfolk.llm.model import NoAnswerError, Prompt
 from wayfolk.minds.panel.reasoning import pick
+from wayfolk.minds.panel.verdicts import verdict_shift
 from wayfolk.minds.prompting import Prompter
-from wayfolk.minds.ratings import Rater, verdict_shift
+from wayfolk.minds.ratings import Rater
 from wayfolk.people.facts import Sphere
 from wayfolk.planning.choices import TOPICS
 

@@ -1,12 +1,12 @@
 """What each experiment compares. Every arm is a variant of the user's study, or a source of diaries."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from wayfolk.core.errors import InputError
+from wayfolk.core.errors import InputError, suggest
 from wayfolk.core.settings.models import SUITES
 from wayfolk.core.settings.study import Study
 from wayfolk.core.text import Reading
@@ -16,10 +16,10 @@ from wayfolk.people.survey.diaries import Survey
 
 _QUALITY = ("mean_ks", "chain_jsd", "trips", "at_home", "judged_days", "objective", "total")
 _AGENCY = ("valid", "valid_at_once", "valid_calls", "calls")
-_HABIT = ("change_rate", "arrival_late_time", "lateness")
+_HABIT = ("change_rate", "arrival_late_time", "lateness", "unreliable_line", "unreliable_rides")
 _SHORT_PICKS = "With short prompts, the model rates options beside the prior, but picks one without it."
 _PREFIXES = "An embedded model's prompt tokens leave out the start that a prompt shares with the last."
-_VERDICTS = "With short prompts, only memories with a verdict move a choice. Set asking.prompts to full."
+_VERDICTS = "This model gets verdicts in place of memories, so reflections move no choice. Try smollm3-3b."
 
 
 class Arm(NamedTuple):
@@ -41,6 +41,19 @@ class Design:
     before_repair: bool = False
     """Days are scored as they were planned, and not as they were lived."""
     notes: Sequence[str] = ()
+
+    def only(self, names: Sequence[str]) -> "Design":
+        """Keep these arms, and those that they are compared with."""
+        against = {arm.name: arm.against for arm in self.arms}
+        if strange := [name for name in names if name not in against]:
+            raise InputError(f"{self.name} has no arm called {strange[0]!r}. {suggest(strange[0], against)}")
+        wanted = set(names)
+        for name in reversed(against):
+            wanted |= {control} if name in wanted and (control := against[name]) else set()
+        arms = [arm for arm in self.arms if arm.name in wanted]
+        if not any(isinstance(arm.source, Study) for arm in arms):
+            raise InputError(f"{names[0]!r} is not simulated. Give another --arm beside it.")
+        return replace(self, arms=arms)
 
 
 def ablation(study: Study, learnt: Survey | None) -> Design:
@@ -128,7 +141,7 @@ def memory(study: Study) -> Design:
         for name, its in weights.items()
     ]
     about = "Memory settings and retrieval weights, after Fig. 13 and 14 of Vu, Gaudou and Oberoi (2025)."
-    return Design("memory", about, arms, (*_HABIT, "fallbacks"), notes=[_VERDICTS] * (not study.has_briefs))
+    return Design("memory", about, arms, (*_HABIT, "fallbacks"), notes=[_VERDICTS] * study.has_verdicts)
 
 
 def baselines(study: Study, learnt: Survey, activitysim: Path | None, *, threads: int) -> Design:

@@ -13,6 +13,7 @@ from wayfolk.evaluation.evaluation import sample_of
 from wayfolk.evaluation.scores import score
 from wayfolk.evaluation.spatial import Presence, score_places
 from wayfolk.experiments.record import Trial
+from wayfolk.experiments.unreliable import choices_of
 from wayfolk.people.survey.aggregates import Aggregates, day_slots
 from wayfolk.people.survey.diaries import Survey
 from wayfolk.runs.run import Run
@@ -46,6 +47,10 @@ MEASURES = {
     "change_rate": Measure("Change rate", 3, "Trips made otherwise than last time."),
     "arrival_late_time": Measure("Off time, min", 1, "ArrivalLateTime, in which arriving early counts too."),
     "lateness": Measure("Late, min", 1, "For each trip."),
+    "unreliable_line": Measure(
+        "Unreliable line, %", 0, "Routes that took it, where one without it was on offer."
+    ),
+    "unreliable_rides": Measure("Rides on it", 2, "For each person-day."),
     "fallbacks": Measure("Fallbacks, %", 1, "Decisions for which the model gave no answer."),
     "prompt_tokens": Measure("Prompt tokens", 0, "For each person-day."),
     "output_tokens": Measure("Output tokens", 0, "For each person-day."),
@@ -123,7 +128,14 @@ def _ratios_of(run: Run) -> dict[str, tuple[float, float]]:
     days, plans, accepted, calls = (
         counts[name] for name in ("person_days", "plans", "plans_accepted", "tool_calls")
     )
-    return {
+    ratios: dict[str, tuple[float, float]] = {}
+    for trouble in run.study.world.troubles[-1:]:
+        taken, offered = choices_of(run, trouble.line)
+        rides = run.scan("legs").filter(line=trouble.line).collect().height
+        ratios = (
+            {"unreliable_line": (100 * taken, offered), "unreliable_rides": (rides, days)} if offered else {}
+        )
+    return ratios | {
         "valid": (100 * (accepted if plans else days - counts["repaired_days"]), days),
         "valid_at_once": (100 * (accepted - counts["plans_corrected"]), plans),
         "valid_calls": (100 * (calls - counts["tool_errors"]), calls),

@@ -22,6 +22,8 @@ class Round(BaseModel):
     trials: dict[str, Trial]
     is_whole: bool = False
     judge_spent: Spent = Spent()
+    judge_standing: str = ""
+    """How it did on spoiled days."""
 
 
 class Experiment(FolderRecord, BaseModel):

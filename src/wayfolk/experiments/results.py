@@ -83,7 +83,7 @@ def results_of(setup: Setup, rounds: Sequence[Round], spent: Spent) -> Results:
         ]
     setup.progress("Scoring", len(arms), len(arms))
     by_day = pl.concat(daily).group_by("arm", "day", maintain_order=True).agg(pl.col(DAILY).mean())
-    notes = [*_notes(setup, len(rounds)), *setup.design.notes]
+    notes = [*_notes(setup, len(rounds)), *filter(None, [rounds[0].judge_standing]), *setup.design.notes]
     return Results(setup.design.name, setup.design.about, pl.DataFrame(rows, _SCHEMA), by_day, notes, spent)
 
 
@@ -108,5 +108,7 @@ def _notes(setup: Setup, seeds: int) -> Iterator[str]:
         when = "as they were planned, before any repair" if design.before_repair else "as they were lived"
         yield f"Residents' weekdays are scored {when}, against {setup.target.name}."
         yield "Few days score badly by chance alone, so compare only arms with about as many."
+    if setup.unreliable:
+        yield f"In each seed, the line most often preferred under rules has {setup.unreliable:g} times its delays."
     if setup.judge:
-        yield f"Marks are model-judged, by {setup.judge.model}, which was not told whose work it saw."
+        yield f"Any marks are model-judged, by {setup.judge.model}, which was not told whose work it saw."

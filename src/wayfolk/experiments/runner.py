@@ -27,6 +27,7 @@ from wayfolk.experiments.measures import MEASURES
 from wayfolk.experiments.record import Experiment, Round, Trial
 from wayfolk.experiments.results import Results, results_of
 from wayfolk.experiments.setup import Setup
+from wayfolk.experiments.unreliable import with_unreliable_line
 from wayfolk.llm.embedded.weights import find_weights
 from wayfolk.llm.journal import Usage
 from wayfolk.report.experiment_page import write_experiment_page
@@ -91,6 +92,7 @@ def _settings(setup: Setup) -> dict[str, Any]:
     whole = {
         "the experiment": setup.design.name,
         "the list of arms": [arm.name for arm in setup.design.arms],
+        "the factor of --unreliable": setup.unreliable,
         "the judge": setup.judge
         and f"{resolved(setup.judge.changed(mind='shared'))['model']} on {setup.judged}",
         "an input file": [
@@ -151,6 +153,7 @@ def _try(setup: Setup, arm: Arm, number: int, trial: Trial, shared: SharedBudget
     if isinstance(arm.source, Study):
         budget = shared.budget_for(arm.source.budget, trial.spent, spent)
         study = arm.source.changed(seed=seed, budget=budget, report=False)
+        study = with_unreliable_line(study, setup.unreliable, setup.threads) if setup.unreliable else study
         try:
             run(study, folder, workers=setup.threads, progress=setup.progress)
         finally:

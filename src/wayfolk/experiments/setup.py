@@ -44,6 +44,10 @@ class Setup:
     judge: Study | None = None
     """Only its model, and how that is asked and priced, count."""
     judged: int = 0
+    observed: Survey | None = None
+    """The real days that the judge is tested on."""
+    unreliable: float | None = None
+    """The factor on the delays of one line."""
 
     def folder_of(self, arm: Arm, number: int) -> Path:
         """The arm's number keeps apart names that differ only in their signs."""
@@ -91,6 +95,8 @@ class Request:
     judge: str | None = None
     judged: int = 0
     caps: dict[str, float] = field(default_factory=dict)
+    arms: Sequence[str] = ()
+    unreliable: float | None = None
 
 
 def set_up(
@@ -125,7 +131,9 @@ def set_up(
             assert learnt
             design = designs.baselines(candidates[0], learnt, request.activitysim, threads=threads)
     inputs = list(filter(None, (request.survey, request.points, request.activitysim)))
-    return Setup(design, study, target, out, threads, progress, inputs, caps, judge, request.judged)
+    judging = judge, request.judged, learnt
+    design = design.only(request.arms) if request.arms else design
+    return Setup(design, study, target, out, threads, progress, inputs, caps, *judging, request.unreliable)
 
 
 def set_up_check(
@@ -147,6 +155,8 @@ def _check(name: str, request: Request) -> None:
         raise InputError("Only the experiment `models` takes more than one --model. Give one.")
     if request.activitysim and name != "baselines":
         raise InputError("Only the experiment `baselines` takes --activitysim. Leave it out.")
+    if request.unreliable and name != "memory":
+        raise InputError("Only the experiment `memory` takes --unreliable. Leave it out.")
     if name == "baselines" and not request.survey:
         raise InputError("The Markov chain and the LSTM learn from diaries. Give --survey.")
     if name == "memory" and (request.survey or request.points or request.judge):

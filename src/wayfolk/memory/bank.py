@@ -1,6 +1,6 @@
 """One panel member's memories in words: how they are consolidated, weighed and forgotten."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -8,6 +8,8 @@ Kind = Literal["event", "concept", "reflection", "pattern", "generalisation", "p
 Verdict = Literal["", "good", "bad", "very bad", "crowded"]
 
 RECENCY_A_DAY = 0.8
+STRIKING = 0.6
+"""The emotion from which a memory is cause to think: that of a ride some five minutes late."""
 
 # The weights and the threshold are those of the code of Zhang, Hu and Wang (2025).
 _FREQUENCY, _RECENCY, _EMOTION, _WORTH_KEEPING = 0.3, 0.4, 0.3, 0.7
@@ -28,11 +30,25 @@ class Memory:
     time_s: int | None = None
     position: tuple[float, float] | None = None
     subject: int = 0
-    """The identity of the line or place that the verdict is on."""
+    """The identity of the line or place that it is about."""
     verdict: Verdict = ""
+    """Its gist in a word, for a model that cannot read."""
     emotion: float = 0.0
     frequency: int = 1
     is_long_term: bool = False
+
+    @property
+    def is_thought(self) -> bool:
+        """It is in the person's own words, and not in code's."""
+        return self.kind not in ("event", "concept", "pattern")
+
+    @property
+    def is_striking(self) -> bool:
+        return self.emotion >= STRIKING
+
+    def about(self, subjects: Sequence[int]) -> list["Memory"]:
+        """Return a copy for each of the lines and places that it names."""
+        return [replace(self, subject=it, gist=f"{it} {self.text}") for it in subjects] or [self]
 
     def importance(self, day: int) -> float:
         recency = RECENCY_A_DAY ** (day - self.day)

@@ -61,6 +61,14 @@ class Found(NamedTuple):
     def embedded(cls, memories: Sequence[Memory], embed: Embed) -> "Found":
         return cls(memories, [embed(memory.text) for memory in memories])
 
+    def split(self, by: Callable[[Memory], object]) -> list["Found"]:
+        groups: dict[object, list[int]] = {}
+        for n, memory in enumerate(self.memories):
+            groups.setdefault(by(memory), []).append(n)
+        return [
+            Found([self.memories[n] for n in its], [self.vectors[n] for n in its]) for its in groups.values()
+        ]
+
 
 class Recalled(NamedTuple):
     memory: Memory
@@ -70,7 +78,7 @@ class Recalled(NamedTuple):
 
 
 def recall(found: Found, cue: Cue, weights: Weights, embed: Embed, *, count: int) -> list[Recalled]:
-    """Take the nearest in meaning, and rank those. Of two verdicts on one subject, the newer wins."""
+    """Take the nearest in meaning, and rank those."""
     if not (memories := found.memories):
         return []
     meaning = np.array([cosine(vector, embed(cue.text)) for vector in found.vectors])
@@ -79,16 +87,8 @@ def recall(found: Found, cue: Cue, weights: Weights, embed: Embed, *, count: int
     spans = np.ptp(terms, axis=0)
     scores = (terms - terms.min(axis=0)) / np.where(spans > 0, spans, 1) @ np.array(weights)
 
-    newest = {
-        memory.subject: memory for memory in sorted(memories, key=lambda memory: memory.day) if memory.verdict
-    }
-    ranked = [(memories[nearest[n]], float(scores[n])) for n in np.argsort(-scores, kind="stable")]
-    top = [
-        (memory, score)
-        for memory, score in ranked
-        if not memory.verdict or memory.verdict == newest[memory.subject].verdict
-    ][:count]
-    attention = softmax([_SHARPNESS * score for _, score in top]) if top else []
+    top = [(memories[nearest[n]], float(scores[n])) for n in np.argsort(-scores, kind="stable")[:count]]
+    attention = softmax([_SHARPNESS * score for _, score in top])
     return [Recalled(*pair, float(share)) for pair, share in zip(top, attention, strict=True)]
 
 

@@ -107,7 +107,7 @@ class AgentMind(GuidedMind):
         choices = ChoiceSet(Decision.PLAN, morning.date, who, offers.identity, about, offers, labels)
         by = pl.Series([self.name if it.draft else DecidedBy.FALLBACK.label for it in sessions])
         accounts = {n: _account(it) for n, it in enumerate(sessions) if it.draft}
-        log.add(choices, offers.prior, offers.prior, np.ones(len(who)), each, by, accounts)
+        log.add(choices, offers.prior, offers.prior, np.ones(len(who)), each, each, by, accounts)
         return log.tables(morning.town.city.timetable)
 
 

@@ -36,7 +36,7 @@ class Chooser:
         logsum = utility.logsums(choice, choices.offers.prior)
         choices = replace(choices, offers=replace(choices.offers, prior=self._prior(choices)))
 
-        keys = habit_keys(situation, choices, minds.reads_facts[person])
+        keys = habit_keys(situation, choices, minds.reads_facts[person], minds.reads_memories[person])
         habit = habitual(choices, keys, situation.experience)
         unasked = {
             DecidedBy.WRITTEN_PLAN: minds.writes_plans[person] & (choices.kind < Decision.MODE),
@@ -55,6 +55,11 @@ class Chooser:
 
         taken = np.where(by == DecidedBy.HABIT, habit, utility.choose(choices, shift, situation.study.noise))
         taken[choice[is_picked]] = np.flatnonzero(is_picked)
+        unshifted = taken
+        if shift.any() or is_picked.any():
+            unshifted = np.where(
+                by == DecidedBy.HABIT, habit, utility.choose(choices, 0.0, situation.study.noise)
+            )
         is_taken = taken[choice] == np.arange(len(choice))
         chance = utility.probabilities(choice, choices.offers.prior, shift)
         chance = np.where(is_picked[taken][choice], is_taken, chance)
@@ -72,7 +77,7 @@ class Chooser:
         }
         # Whoever writes a plan has their usual day drawn only to have something to fall back on.
         names = minds.deciders(person, by).set(pl.Series(by == DecidedBy.WRITTEN_PLAN), None)
-        self._log.add(choices, logsum, shift, chance, taken, names, accounts)
+        self._log.add(choices, logsum, shift, chance, taken, unshifted, names, accounts)
         if keys is not None:
             self.record.lessons.append(Lessons.of(choices, keys, is_taken))
         return Decided(kept[taken], by)

@@ -23,6 +23,7 @@ _ACCOUNT_SCHEMA = pl.Schema(
         "recalled": pl.List(pl.String),
         "verdicts": pl.List(pl.String),
         "known": pl.List(pl.String),
+        "thoughts": pl.List(pl.String),
     }
 )
 
@@ -43,6 +44,8 @@ class Account:
     recalled: list[str]
     verdicts: list[str]
     known: list[str]
+    thoughts: list[str] = field(default_factory=list)
+    """What the model wrote before the choice, from which the shifts were read."""
 
 
 @dataclass(frozen=True)
@@ -66,7 +69,8 @@ class _Made(Batch):
     person: Ints
     kind: Ints
     taken: Ints
-    """Counts within the choice's own offers."""
+    """This and the next count within the choice's own offers."""
+    unshifted: Ints
     logsum: Floats
     trips: Keys
 
@@ -85,13 +89,15 @@ class DecisionLog:
         shift: Floats,
         chance: Floats,
         taken: Ints,
+        unshifted: Ints,
         by: pl.Series,
         accounts: dict[int, Account],
     ) -> None:
-        """A choice whose `by` is null is left out of the table."""
+        """`unshifted` is what no shift would have given. A choice whose `by` is null is left out."""
         first = group_offsets(choices.offers.choice, len(choices))[:-1]
         trips = choices.key if choices.trips is None else choices.trips.sum(axis=1)
-        made = _Made(choices.person, np.full(len(choices), choices.kind.value), taken - first, logsum, trips)
+        kind = np.full(len(choices), choices.kind.value)
+        made = _Made(choices.person, kind, taken - first, unshifted - first, logsum, trips)
         offers = replace(choices.offers, choice=choices.offers.choice + self._count)
         self._parts.append((made, choices.about, by, offers, choices.labels, shift, chance))
         self._accounts += [
@@ -143,6 +149,8 @@ class DecisionLog:
             pl.col("recalled").fill_null([]),
             "verdicts",
             pl.col("known").fill_null([]),
+            pl.col("thoughts").fill_null([]),
+            pl.Series("unshifted_index", made.unshifted),
         )
         return [Compressed.of(table.drop_nulls("decided_by"))]
 

@@ -1,24 +1,27 @@
 """The `guided` mind: the model thinks about one person's choice, and reflects on their day at night.
 
 Code states the situation, the constraints and the options, since a model must not do arithmetic or read a
-timetable. With short prompts, the model rates each option given all of this person's facts together, and
-words the reason. With full prompts it reasons about the whole brief.
+timetable. How the options are weighed depends on what the model can do:
+
+- `panel/reasoning.py`: a capable model reasons about the whole brief;
+- `panel/thoughts.py`: a small one writes a thought on one aspect at a time;
+- `panel/verdicts.py`: one that cannot read rates facts and one-word verdicts.
 """
 
 from collections.abc import Sequence
-from functools import cache, partial
 
 import numpy as np
 
 from wayfolk.core.arrays import Bools, Floats, group_offsets
+from wayfolk.llm.model import NoAnswerError
 from wayfolk.minds.decision_log import Account
 from wayfolk.minds.mind import Context, Experiences, Mind, Reflection, Shifts
-from wayfolk.minds.panel import reasons
-from wayfolk.minds.panel.briefs import Brief, Thought, account_of, brief_for
+from wayfolk.minds.panel.accounts import Evaluation, account_of
+from wayfolk.minds.panel.briefs import Brief, brief_for
 from wayfolk.minds.panel.reasoning import reason_about
 from wayfolk.minds.panel.reflection import reflect_on
-from wayfolk.minds.ratings import verdict_shift
-from wayfolk.people.facts import Statement
+from wayfolk.minds.panel.thoughts import Thinker, shifts_from
+from wayfolk.minds.panel.verdicts import VerdictRater
 from wayfolk.planning.choices import ChoiceSet, Offers
 from wayfolk.planning.situation import Situation
 
@@ -27,74 +30,48 @@ class GuidedMind(Mind):
     name, reads_facts, reads_memories = "guided", True, True
 
     def __init__(self, context: Context) -> None:
-        self._context, self._prompter = context, context.prompter
-        self.ignores_habits = context.study.preset == "paper"
-        self._verdict_shift = cache(partial(verdict_shift, context.prompter))
+        self._context, self._prompter, study = context, context.prompter, context.study
+        self.ignores_habits = study.preset == "paper"
+        if ratings := context.ratings:
+            self._thinker = Thinker(self._prompter, ratings.raters, forgetting=study.learning.forgetting)
+            self._verdicts = VerdictRater(self._prompter, ratings)
 
     def weigh(self, choices: ChoiceSet, situation: Situation) -> Shifts:
-        context, side_by_side = self._context, self._prompter.asker.map
-        rows = np.split(
-            np.arange(len(choices.offers)), group_offsets(choices.offers.choice, len(choices))[1:-1]
-        )
+        starts = group_offsets(choices.offers.choice, len(choices))[1:-1]
+        rows = np.split(np.arange(len(choices.offers)), starts)
 
-        def think(n: int) -> Thought | None:
-            brief, offers = (
-                brief_for(situation, context.knowledge, choices, n, rows[n]),
-                choices.offers[rows[n]],
-            )
-            if context.study.has_full_prompts or context.study.preset == "paper":
-                return reason_about(brief, offers, choices.key[[n]], context)
-            return self._rate(brief, offers, situation.facts.held_by(int(choices.person[n]), choices.date))
+        def evaluate(n: int) -> Evaluation | None:
+            brief = brief_for(situation, self._context.knowledge, choices, n, rows[n])
+            try:
+                found = self._evaluate(brief, choices.offers[rows[n]], situation)
+            except NoAnswerError:
+                return None
+            return None if np.isnan(found.shift).any() else found
 
-        thoughts = side_by_side(think, range(len(choices)))
+        evaluations = self._prompter.asker.map(evaluate, range(len(choices)))
         shift, picks = np.full(len(choices.offers), np.nan), np.zeros(len(choices.offers), dtype=np.bool_)
-        for its, thought in zip(rows, thoughts, strict=True):
-            if thought:
-                shift[its], picks[its] = thought.shift, np.arange(len(its)) == thought.pick
+        for its, found in zip(rows, evaluations, strict=True):
+            if found:
+                shift[its], picks[its] = found.shift, np.arange(len(its)) == found.pick
 
         def explain(is_taken: Bools, chance: Floats) -> list[Account | None]:
-            def account(n: int) -> Account | None:
-                if not (thought := thoughts[n]):
-                    return None
-                taken, its_chance = int(is_taken[rows[n]].argmax()), chance[rows[n]]
-                if thought.reasons:
-                    return account_of(thought, its_chance, taken, thought.reasons[taken], "model")
-                offers, person = choices.offers[rows[n]], int(choices.person[n])
-                return self._word(thought, offers, its_chance, taken, person, situation)
-
-            return side_by_side(account, range(len(choices)))
+            return [
+                account_of(found, chance[its], int(is_taken[its].argmax())) if found else None
+                for its, found in zip(rows, evaluations, strict=True)
+            ]
 
         return Shifts(shift, picks, explain)
 
     def reflect(self, days: Sequence[Experiences], situation: Situation) -> list[Reflection]:
         return self._prompter.asker.map(lambda day: reflect_on(day, situation, self._prompter), days)
 
-    def _rate(self, brief: Brief, offers: Offers, held: list[Statement]) -> Thought | None:
-        ratings = self._context.ratings
-        assert ratings
-        by_sphere = [
-            rater.shifts(facts)
-            for rater in ratings.raters
-            if offers.by_topic[:, rater.columns].any()
-            and (facts := " ".join(said.text for said in held if rater.sphere in said.sphere))
-        ]
-        unit = ratings.raters[-1].scale.unit
-        by_offer = np.array([self._verdict_shift(it, unit) if it else 0.0 for it in brief.verdicts])
-        shift = ratings.offer_shifts(sum(by_sphere, 0.0), offers, by_offer)
-        return (
-            None if np.isnan(shift).any() else Thought(brief, shift, bool(by_sphere) or any(brief.verdicts))
-        )
-
-    def _word(
-        self, thought: Thought, offers: Offers, chance: Floats, taken: int, person: int, situation: Situation
-    ) -> Account:
-        assert self._context.ratings
-        facts, shift, options = situation.facts, thought.shift, thought.brief.options
-        held = np.flatnonzero(facts.on(situation.date)[person])
-        # A fact is a ground for the choice only if it favours it both on its own and together with the rest.
-        pull = self._context.ratings.table[held] @ offers.by_topic.T
-        favours = (pull[:, taken] > pull @ chance + reasons.LEAST_PULL) & (shift[taken] > shift @ chance)
-        known = reasons.remembered(options, taken, thought.brief.verdicts, shift)
-        known += [facts.statements[row].text for row in held[favours]]
-        grounds = reasons.grounds(options, taken, chance, known)
-        return account_of(thought, chance, taken, *reasons.word(self._prompter, options, taken, grounds))
+    def _evaluate(self, brief: Brief, offers: Offers, situation: Situation) -> Evaluation:
+        study = self._context.study
+        if study.has_full_prompts or study.preset == "paper":
+            return reason_about(brief, offers, self._context)
+        if study.has_verdicts:
+            shift = self._verdicts.shifts(offers, brief.facts, brief.verdicts)
+            return Evaluation(brief, shift, was_rated=bool(brief.facts) or any(brief.verdicts))
+        options, day = [option.aspects for option in brief.options], situation.date.toordinal()
+        thoughts = self._thinker.think_over(options, brief.persona, brief.facts, brief.recalled, day)
+        return Evaluation(brief, study.gain * shifts_from(thoughts, options), bool(thoughts), thoughts)

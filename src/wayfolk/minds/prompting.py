@@ -13,6 +13,8 @@ from wayfolk.llm.asker import BaseAsker
 from wayfolk.llm.model import Json, NoAnswerError, Prompt
 
 Template = dict[str, str]
+_RETIRED = ("reason",)
+"""Earlier releases wrote these into users' folders."""
 
 
 def built_in_templates() -> dict[str, str]:
@@ -27,7 +29,7 @@ def read_templates(folder: Path | None) -> dict[str, Template]:
     own = sorted(folder.glob("*.toml")) if folder else []
     if folder and not own:
         raise InputError(f"{folder} holds no prompt templates. `wayfolk templates --out DIR` writes them.")
-    for path in own:
+    for path in (it for it in own if it.stem not in _RETIRED):
         if path.stem not in templates:
             raise InputError(f"{path} is named after no template. {suggest(path.stem, templates)}")
         templates[path.stem] |= _checked(path, read_toml(path, remedy="Check it."), templates[path.stem])
@@ -59,11 +61,11 @@ class Prompter:
     def answer(self, prompt: Prompt, *, max_tokens: int, temperature: float) -> Json:
         return self.asker.answer(prompt, max_tokens=max_tokens, temperature=temperature, seed=self._seed)
 
-    def rate(self, template: str, **values: str) -> float:
+    def rate(self, template: str, part: str = "word", /, **values: str) -> float:
         """Return the log-odds of the template's word against its rival, or NaN without an answer."""
         words = self.templates[template]
         try:
-            return self.asker.rate(self.fill(template, **values), words["word"], words["rival"])
+            return self.asker.rate(self.fill(template, **values), words[part], words["rival"])
         except NoAnswerError:
             return math.nan
 

@@ -204,20 +204,5 @@ class FactRatings:
         return {row: said.text for row, said in enumerate(self._statements) if rater.sphere in said.sphere}
 
 
-VERDICT_FACTS = {
-    "good": "Sam knows that this way is reliable.",
-    "crowded": "Sam knows that this way is crowded and uncomfortable.",
-    "bad": "Sam knows that this way is unreliable.",
-    "very bad": "Sam knows that this way is very unreliable, and has had enough of it.",
-}
-
-
-def verdict_shift(prompter: Prompter, verdict: str, anchor: float) -> float:
-    """Return what a verdict does to its option, in units of an anchor fact, or NaN without an answer."""
-    usual = np.array([prompter.rate("rate_verdict", facts=text) for text in IRRELEVANT_FACTS])
-    baseline = np.nan if np.isnan(usual).all() else np.nanmean(usual)
-    return float((prompter.rate("rate_verdict", facts=VERDICT_FACTS[verdict]) - baseline) / anchor)
-
-
 def _centred(ratings: Floats) -> Floats:
     return ratings - ratings.mean(axis=-1, keepdims=True)

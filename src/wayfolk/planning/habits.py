@@ -34,9 +34,10 @@ class Lessons:
         return cls(_Offered(person[offer], keys, is_taken[offer]), _Offered(person, habit_keys, is_taken))
 
 
-def habit_keys(situation: Situation, choices: ChoiceSet, knows_facts: Bools) -> Keys | None:
+def habit_keys(situation: Situation, choices: ChoiceSet, knows_facts: Bools, recalls: Bools) -> Keys | None:
     """Return a key for each offer, which is new when the weather, a fact, a price or a line's service is.
 
+    For whoever `recalls` in words, it is also new after a new thought on the options.
     Habits form only in choices of mode and route. Others get None.
     """
     if choices.trips is None:
@@ -47,6 +48,11 @@ def habit_keys(situation: Situation, choices: ChoiceSet, knows_facts: Bools) -> 
     if knows_facts.any():
         holds = facts.on(choices.date)[choices.person] & knows_facts[:, None]
         keys += (holds * keyed.text_keys(said.text for said in facts.statements)).sum(axis=1)
+    for n in np.flatnonzero(recalls).tolist():
+        on_offer = {0, *offers.subjects[offers.choice == n].ravel().tolist()}
+        bank = situation.state.store.of(int(choices.person[n]))
+        thoughts = (it.text for it in bank if it.is_thought and it.subject in on_offer)
+        keys[n : n + 1] += keyed.text_keys(thoughts).sum()
     if choices.kind == Decision.MODE:
         cents = np.rint(100 * offers.price).astype(np.int64)
         np.add.at(keys, offers.choice, keyed.key(offers.identity, cents))

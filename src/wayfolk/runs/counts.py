@@ -7,6 +7,8 @@ _IS_CALL, _IS_ACCEPTED = (
     ~_IS_SUBMISSION & (pl.col("tool") != "think"),
     _IS_SUBMISSION & (pl.col("result") == "Accepted."),
 )
+IS_REASONED = pl.col("thoughts").list.len() > 0
+IS_CHANGED = pl.col("chosen_index") != pl.col("unshifted_index")
 _COUNTS: dict[str, dict[str, pl.Expr]] = {
     "activities": {
         "person_days": pl.col("person_id").n_unique(),
@@ -31,6 +33,8 @@ _COUNTS: dict[str, dict[str, pl.Expr]] = {
         "fallback_decisions": (pl.col("decided_by") == "fallback").sum(),
         "plans": _IS_PLAN.sum(),
         "plans_failed": (_IS_PLAN & (pl.col("decided_by") == "fallback")).sum(),
+        "reasoned": IS_REASONED.sum(),
+        "changed_by_reasoning": (IS_REASONED & IS_CHANGED).sum(),
         "reasons": pl.col("reason").count(),
         "reasons_by_code": (pl.col("reason_by") == "code").sum(),
     },

@@ -22,9 +22,9 @@ class Branch(BaseModel):
 
 
 class Manifest(FolderRecord, BaseModel):
-    KIND, VERSION = "a run", 2
+    KIND, VERSION = "a run", 3
 
-    format_version: int = 2
+    format_version: int = 3
     status: Literal["running", "stopped", "finished"] = "running"
     study: dict[str, Any]
     """Every setting, with the defaults filled in."""

@@ -30,6 +30,8 @@ DAILY_TABLES = (
     "tool_calls",
 )
 SINGLE_TABLES = ("people", "friends", "zones", "ratings", "knowledge")
+_SINCE_FORMAT_3 = {"decisions": pl.Schema({"thoughts": pl.List(pl.String), "unshifted_index": pl.Int64()})}
+"""Columns that are null on days of an earlier format."""
 _PART = 20_000
 IN_PANEL = pl.col("mind").is_in(PANEL_MINDS)
 
@@ -113,7 +115,12 @@ class Run:
             if file not in self._checked:
                 require_whole(self.folder / file, remedy="Restore it, or run the study into a new folder.")
                 self._checked.add(file)
-        return pl.scan_parquet([self.folder / file for file in files], glob=False)
+        paths = [self.folder / file for file in files]
+        if name not in _SINCE_FORMAT_3:
+            return pl.scan_parquet(paths, glob=False)
+        # A run that was begun in an earlier format may have been carried on in this one.
+        schema = {**pl.scan_parquet(paths[0], glob=False).collect_schema(), **_SINCE_FORMAT_3[name]}
+        return pl.scan_parquet(paths, glob=False, schema=schema, missing_columns="insert")
 
     def table(self, name: str, *dates: dt.date) -> pl.DataFrame:
         """Return a table, such as "trips". Without dates, it has every day."""

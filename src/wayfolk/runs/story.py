@@ -8,10 +8,12 @@ import polars as pl
 
 from wayfolk.core.clock import hhmm, in_minutes
 from wayfolk.core.errors import InputError
+from wayfolk.runs.counts import IS_CHANGED, IS_REASONED
 from wayfolk.runs.run import Run
 
 Row = dict[str, Any]
 
+_LOOKED_AT = 10_000
 _QUESTIONS = {
     "duty": "Work or study",
     "outline": "What else",
@@ -65,6 +67,8 @@ def person_record(run: Run, person_id: int, *dates: dt.date) -> Row:
         | {name: table.filter(date=day).drop("date").to_dicts() for name, table in tables.items()}
         for day in dates or run.dates
     ]
+    for decision in (it for day in days for it in day["decisions"]):
+        decision["effect"] = effect_of_shifts(decision)
     return {"person_id": person_id, **rows("people").row(0, named=True), "days": days}
 
 
@@ -111,6 +115,24 @@ def tell(person: Row, *, stages: bool = False) -> Iterator[str]:
                 yield f"  {memory['kind'].capitalize()}: {memory['text']}"
 
 
+def tell_a_reasoned_choice(run: Run) -> Iterator[str]:
+    """Yield the lines of one choice, if there is any. One that the reasoning changed is preferred."""
+    reasoned = run.scan("decisions").filter(IS_REASONED).head(_LOOKED_AT)
+    recalls = pl.col("recalled").list.len() > 0
+    for it in reasoned.sort(~IS_CHANGED, ~recalls, maintain_order=True).head(1).collect().to_dicts():
+        facts = run.scan("facts", it["date"]).filter(person_id=it["person_id"]).collect()["fact"]
+        yield from ("", f"Person {it['person_id']}, on {it['date']:%A}. {' '.join(facts)}".strip())
+        yield from _tell_decision(it, stages=False)
+
+
+def effect_of_shifts(decision: Row) -> str:
+    """Say whether the mind changed the choice, against the prior with the same noise."""
+    if (unshifted := decision["unshifted_index"]) not in (None, decision["chosen_index"]):
+        cause = "reasoning" if decision["thoughts"] else "mind"
+        return f"The {cause} changed the choice, from {_spaced(decision['options'][unshifted])}."
+    return "The reasoning did not change the choice." if decision["thoughts"] else ""
+
+
 def _tell_decision(decision: Row, *, stages: bool) -> Iterator[str]:
     about = "" if decision["kind"] in ("duty", "outline", "plan") else f" for {decision['about']}"
     yield f"  {_QUESTIONS[decision['kind']]}{about}? Decided by {_spaced(decision['decided_by'])}."
@@ -134,16 +156,17 @@ def _tell_decision(decision: Row, *, stages: bool) -> Iterator[str]:
         yield f"    {mark} {decision['probabilities'][n]:4.0%}  {decision['options'][n]}" + (
             f" ({', '.join(notes)})" if notes else ""
         )
-    for memory in decision["recalled"][: None if stages else 1]:
+    for memory in decision["recalled"][: None if stages else 2]:
         yield f"      Recalls: {memory}"
+    yield from (f'      Thinks: "{thought}"' for thought in decision["thoughts"] or ())
+    if effect := effect_of_shifts(decision):
+        yield f"      {effect}"
     if stages and decision["stages"]:
         yield from (f"      Knows: {answer}" for answer in decision["known"])
         for number, stage in enumerate(decision["stages"], start=1):
             yield f"      {number}. {stage['stage'].capitalize()} ({stage['by']}): {stage['text']}"
-    elif decision["reason"]:
-        yield f'      "{decision["reason"]}"' + (
-            " (worded by code)" if decision["reason_by"] == "code" else ""
-        )
+    elif decision["reason"] and not any(it in decision["reason"] for it in decision["thoughts"] or ()):
+        yield f'      "{decision["reason"]}"' + " (worded by code)" * (decision["reason_by"] == "code")
 
 
 def _tell_diary(day: Row) -> Iterator[str]:

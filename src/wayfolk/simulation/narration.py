@@ -10,9 +10,9 @@ from wayfolk.core.arrays import Ints
 from wayfolk.core.clock import MINUTE_S, hhmm, in_minutes, part_of_day
 from wayfolk.core.modes import Mode
 from wayfolk.core.vocabulary import Activity
-from wayfolk.memory.bank import Kind, Memory
+from wayfolk.memory.bank import STRIKING, Kind, Memory
 from wayfolk.memory.experience import Experience
-from wayfolk.minds.panel.memories import verdict_on
+from wayfolk.minds.panel.verdicts import verdict_on
 from wayfolk.people.classes import day_type
 from wayfolk.routing.itineraries import NOWHERE, OUTSIDE
 from wayfolk.simulation.learning import SURPRISING_S, Encounters, encounters
@@ -23,13 +23,6 @@ from wayfolk.tools.snapshot import Snapshot
 
 _USUAL_STARS, _MINUTES_A_STAR = 4.0, 3.0
 _OUTCOMES = {Event.CANCELLED: "was cancelled", Event.REFUSED: "was too full to board"}
-_SUMMING_UP = {
-    "": "",
-    "good": " It is reliable.",
-    "bad": " It is unreliable.",
-    "very bad": " It is very unreliable.",
-    "crowded": " It is crowded.",
-}
 _AT_THE_STOP = {
     Event.WAITED: "waited {took} for {line} at {stop}",
     Event.MISSED: "missed {line} at {stop}",
@@ -99,20 +92,22 @@ def memories_of(
             note("concept", text, f"{place} closed", row, time_s, subject=subject, verdict="bad", emotion=1.0)
         elif days.on_clock[row]:
             how = f"{in_minutes(late_s)} late" if (is_late := late_s > SURPRISING_S) else "on time"
-            text = f"On {when} I was {how} for {purpose} at {place}."
+            go = Mode(days.mode[row]).row.words.verb
+            text = f"On {when} I chose to {go} to {place} for {purpose}, and was {how}."
             note("concept", text, f"{place} {is_late}", row, time_s, emotion=0.2 + 0.8 * is_late)
 
     feelings = experience.of_subjects(rides.person, rides.line)
-    for n, line, *felt in zip(rides.observation.tolist(), rides.line.tolist(), *feelings, strict=True):
-        name, verdict = (
-            city.timetable.line_names[int(city.timetable.route_of(seen.trip[n]))],
-            verdict_on(*felt),
-        )
+    columns = rides.observation.tolist(), rides.line.tolist(), rides.crowding.tolist()
+    for n, line, crowding, *felt in zip(*columns, *feelings, strict=True):
+        name = city.timetable.line_names[int(city.timetable.route_of(seen.trip[n]))]
         late_s, time_s = int(seen.end_s[n] - seen.scheduled_end_s[n]), int(seen.start_s[n])
-        text = f"On {date:%A} {part_of_day(time_s)}, {name} {_outcome(seen, n)}.{_SUMMING_UP[verdict]}"
-        emotion = 1.0 if seen.event[n] != Event.RODE else min(0.3 + late_s / (3 * SURPRISING_S), 1.0)
-        more = {"subject": line, "verdict": verdict, "emotion": emotion}
-        note("concept", text, f"{name} {verdict}", lived.observed_row[n], time_s, **more)
+        is_crowded = bool(seen.event[n] == Event.RODE and crowding >= STRIKING)
+        text = f"On {date:%A} {part_of_day(time_s)}, {name} {_outcome(seen, n)}{' and crowded' * is_crowded}."
+        emotion = min(0.3 + late_s / (3 * SURPRISING_S), 1.0) if seen.event[n] == Event.RODE else 1.0
+        more = {"subject": line, "verdict": verdict_on(*felt), "emotion": max(emotion, crowding)}
+        # The latest ride that went wrong and the latest that did not are both kept.
+        gist = f"{name} {more['emotion'] >= STRIKING}"
+        note("concept", text, gist, lived.observed_row[n], time_s, **more)
     return memories
 
 

@@ -7,18 +7,18 @@ from wayfolk.core.files import cache_folder, replacing, sha256_of
 from wayfolk.core.progress import Progress
 from wayfolk.llm.embedded import hub
 from wayfolk.llm.embedded.convert import check_convertible, convert_checkpoint
-from wayfolk.llm.embedded.weights import CHECKPOINT_FILES, REPOSITORY, known_weights
+from wayfolk.llm.embedded.weights import REPOSITORY, known_weights
 
 _WANTED = (".json", ".safetensors", ".jinja", ".model")
 
 
 def is_convertible(checkpoint: Path) -> bool:
-    """Only a model that is built like SmolLM2 can be made into a GGUF file here."""
+    """Only a model that is built like SmolLM2 or SmolLM3 can be made into a GGUF file here."""
     try:
         check_convertible(checkpoint, "")
     except (InputError, OSError, ValueError):
         return False
-    return all((checkpoint / file).is_file() for file in CHECKPOINT_FILES)
+    return any(checkpoint.glob("model*.safetensors"))
 
 
 def as_embedded(name: str, out: Path, progress: Progress) -> str:
@@ -40,7 +40,7 @@ def fetch_base(name: str, progress: Progress) -> tuple[Path, str, str]:
             )
         return folder, str(folder.resolve()), sha256_of(weights[0])
     if known := known_weights(name):
-        repository, revision, files = known.repository, known.revision, list(CHECKPOINT_FILES)
+        repository, revision, files = known.repository, known.revision, list(known.files)
     elif REPOSITORY.fullmatch(name) and ":" not in name and not name.lower().endswith(".gguf"):
         repository, (revision, sizes) = name, hub.list_files(name)
         files = [file for file in sizes if file.endswith(_WANTED) and "/" not in file]
@@ -48,7 +48,7 @@ def fetch_base(name: str, progress: Progress) -> tuple[Path, str, str]:
         files = []
     if not any(file.endswith(".safetensors") for file in files):
         raise InputError(
-            f"{name} cannot be tuned. Give --model smollm2-135m, -360m or -1.7b, or a chat model's "
+            f"{name} cannot be tuned. Give --model an embedded one, such as smollm2-135m, or a chat model's "
             "Hugging Face repository or folder, with .safetensors files."
         )
     folder = cache_folder("models") / f"{repository.split('/')[1]}-{revision[:8]}-checkpoint"

@@ -11,7 +11,7 @@ from wayfolk.core.errors import InputError, ModelError, needs_extra
 from wayfolk.core.files import replacing
 from wayfolk.core.progress import Progress
 from wayfolk.llm.embedded.convert import convert_checkpoint
-from wayfolk.llm.embedded.weights import CHECKPOINT_FILES
+from wayfolk.llm.embedded.weights import CONFIG_FILES
 from wayfolk.training.steps import Step, Tokens
 
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # Read when the library is first imported.
@@ -144,10 +144,10 @@ class LoraModel:
         with replacing(path) as scratch:
             (folder := scratch.with_suffix(".merged")).mkdir()
             try:
-                for file in CHECKPOINT_FILES[:-1]:
+                for file in CONFIG_FILES:
                     shutil.copyfile(self._checkpoint / file, folder / file)
                 weights = {name: it.detach().float().cpu() for name, it in merged.named_parameters()}
-                safetensors.torch.save_file(weights, folder / CHECKPOINT_FILES[-1])
+                safetensors.torch.save_file(weights, folder / "model.safetensors")
                 convert_checkpoint(folder, scratch, quantisation="Q8_0", progress=progress)
             finally:
                 shutil.rmtree(folder)

@@ -15,6 +15,10 @@ from wayfolk.core.settings.base import ExplainedError, Settings
 
 Suite = Literal["temporal", "spatial", "environment", "memory", "social", "experience"]
 DEFAULT_MODEL = "smollm2-1.7b"
+REASONING_MODEL = "smollm3-3b"
+"""The default where anyone is guided or an agent."""
+CANNOT_READ = ("smollm2-135m", "smollm2-360m", "smollm2-1.7b")
+"""The embedded models that fail the probe's memories."""
 SUITES: tuple[Suite, ...] = get_args(Suite)
 _SET_BY_WAYFOLK = (
     *("model", "messages", "tools", "tool_choice", "response_format", "stream", "n"),
@@ -55,7 +59,11 @@ class Asking(Settings):
     """How the model is asked."""
 
     prompts: Literal["auto", "short", "full"] = "auto"
-    """Whether `guided` asks for single ratings, or for all five stages. `auto` is full on a server."""
+    """Whether `guided` thinks about one thing at a time, or in five stages. `auto` is full on a server."""
+    verdicts: bool | None = None
+    """Give the model one-word verdicts in place of memories. Without it, only those known not to read."""
+    thinking: bool = False
+    """Let an embedded model that can think to itself do so, before each reply in JSON."""
     stages: bool = True
     """With full prompts, and as an agent, the model reasons before it answers."""
     templates: Path | None = None

@@ -13,7 +13,9 @@ from wayfolk.core.modes import Mode, ModeName
 from wayfolk.core.settings.base import Date, Settings, Share, explain, read_toml
 from wayfolk.core.settings.changes import AnyChange, News, SetWeather, read_scenario
 from wayfolk.core.settings.models import (
+    CANNOT_READ,
     DEFAULT_MODEL,
+    REASONING_MODEL,
     Address,
     AgentSettings,
     Asking,
@@ -79,7 +81,8 @@ class Study(Settings):
     preset: Literal["survey", "paper"] = "survey"
     """With `paper`, guided people have no prior, noise or habits: the model sees all options and picks."""
     model: str = Field(DEFAULT_MODEL, min_length=1)
-    """`smollm2-1.7b`, `-360m` or `-135m`, a GGUF file, a Hugging Face repository, or a server's model."""
+    """An embedded model, a GGUF file, a Hugging Face repository, or a server's model. With a panel, guided
+    people or agents, the default is `smollm3-3b` instead."""
     base_url: Annotated[tuple[Address, ...], _one_or_more] = ()
     """An OpenAI-compatible server, or several with the same model. Its key is read from WAYFOLK_API_KEY."""
     gain: float = Field(1.0, ge=0, le=10)
@@ -141,9 +144,19 @@ class Study(Settings):
 
     @model_validator(mode="after")
     def _server_has_a_model(self) -> Self:
-        if self.base_url and "model" not in self.model_fields_set:
+        if self.base_url and not self.names_its_model:
             raise ValueError("a server needs the name of its model: give --model with --base-url")
         return self
+
+    @model_validator(mode="after")
+    def _default_model_suits_the_minds(self) -> Self:
+        if not self.names_its_model and self.model_use >= ModelUse.PERSON:
+            vars(self)["model"] = REASONING_MODEL
+        return self
+
+    @property
+    def names_its_model(self) -> bool:
+        return "model" in self.model_fields_set
 
     @property
     def panel_size(self) -> int:
@@ -176,6 +189,12 @@ class Study(Settings):
         return self.asking.prompts == "full" or (self.asking.prompts == "auto" and bool(self.base_url))
 
     @property
+    def has_verdicts(self) -> bool:
+        if self.asking.verdicts is None:
+            return self.model.lower() in CANNOT_READ and not self.base_url
+        return self.asking.verdicts
+
+    @property
     def has_briefs(self) -> bool:
         """The model reads about some people in whole, and does not only rate their facts."""
         is_whole = self.has_full_prompts or self.preset == "paper"
@@ -183,7 +202,10 @@ class Study(Settings):
 
     def changed(self, **settings: Any) -> Self:
         """Return this study with other settings. A section given as a dict changes only what it names."""
-        return type(self)(**_merged(self.model_dump(mode="json", by_alias=True), settings))
+        open_to_change = set() if self.names_its_model or settings.get("base_url") else {"model"}
+        return type(self)(
+            **_merged(self.model_dump(mode="json", by_alias=True, exclude=open_to_change), settings)
+        )
 
     def with_scenario(self, path: Path | str) -> Self:
         """Return this study with the changes of a scenario file added."""

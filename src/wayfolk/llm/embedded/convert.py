@@ -1,8 +1,9 @@
-"""Convert a SmolLM2 checkpoint (Llama architecture, safetensors) to GGUF, without torch."""
+"""Convert a SmolLM2 or SmolLM3 checkpoint (safetensors) to GGUF, without torch."""
 
 import json
+from importlib import resources
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import gguf
 import numpy as np
@@ -14,25 +15,38 @@ from wayfolk.core.errors import InputError
 from wayfolk.core.progress import Progress
 
 
+class _Family(NamedTuple):
+    steps: list[str]
+    """Those of its pre-tokenizer."""
+    pre_tokenizer: str
+    """What llama.cpp calls them."""
+
+
+_FAMILIES = {
+    "llama": _Family(["Digits", "ByteLevel"], "smollm"),
+    "smollm3": _Family(["Split", "ByteLevel"], "smaug-bpe"),
+}
+"""By `model_type`, which is also the architecture's name in GGUF."""
+
+
 def check_convertible(checkpoint: Path, name: str) -> None:
     """Refuse, from its small files alone, a model that would convert into nonsense."""
     config, tokenizer = (_read_json(checkpoint / file) for file in ("config.json", "tokenizer.json"))
     steps = [step.get("type") for step in (tokenizer.get("pre_tokenizer") or {}).get("pretokenizers", ())]
-    is_plain_llama = (
-        config.get("model_type") == "llama" and "rope_theta" in config and not config.get("rope_scaling")
-    )
-    is_chat = "chat_template" in _read_json(checkpoint / "tokenizer_config.json")
-    if not (is_plain_llama and is_chat and steps == ["Digits", "ByteLevel"]):
+    family = _FAMILIES.get(config.get("model_type"))
+    has_plain_rope = "rope_theta" in config and not config.get("rope_scaling")
+    if not (family and steps == family.steps and has_plain_rope and _chat_template(checkpoint, config)):
         raise InputError(
-            f"{name} has no GGUF file, and Wayfolk converts only chat models that are built like SmolLM2. "
-            f"Give a repository that has one, often named {name}-GGUF, or serve it and give --base-url."
+            f"{name} has no GGUF file, and Wayfolk converts only chat models that are built like SmolLM2 or "
+            f"SmolLM3. Give a repository that has one, often named {name}-GGUF, or serve it and give "
+            "--base-url."
         )
 
 
 def convert_checkpoint(checkpoint: Path, out: Path, *, quantisation: str, progress: Progress) -> None:
     """Write the model in the folder `checkpoint` as one GGUF file."""
     config = _read_json(checkpoint / "config.json")
-    writer = gguf.GGUFWriter(out, "llama")
+    writer = gguf.GGUFWriter(out, config["model_type"])
     _add_architecture(writer, config)
     _add_tokenizer(writer, checkpoint, config)
     _add_weights(writer, checkpoint, config, Quantisation[quantisation], progress)
@@ -40,6 +54,12 @@ def convert_checkpoint(checkpoint: Path, out: Path, *, quantisation: str, progre
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
     writer.close()
+
+
+def _chat_template(checkpoint: Path, config: dict[str, Any]) -> str:
+    if config["model_type"] == "smollm3":
+        return (resources.files(__package__) / "smollm3.jinja").read_text("utf-8")
+    return _read_json(checkpoint / "tokenizer_config.json").get("chat_template", "")
 
 
 def _read_json(path: Path) -> Any:
@@ -61,20 +81,22 @@ def _add_architecture(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
 
 def _add_tokenizer(writer: gguf.GGUFWriter, checkpoint: Path, config: dict[str, Any]) -> None:
     tokenizer = _read_json(checkpoint / "tokenizer.json")
-    vocabulary = tokenizer["model"]["vocab"]
+    added = {token["content"]: token for token in tokenizer["added_tokens"]}
+    vocabulary = tokenizer["model"]["vocab"] | {text: token["id"] for text, token in added.items()}
     tokens = sorted(vocabulary, key=vocabulary.get)
-    control = {token["content"] for token in tokenizer["added_tokens"] if token["special"]}
+    types = {
+        text: gguf.TokenType.CONTROL if token["special"] else gguf.TokenType.USER_DEFINED
+        for text, token in added.items()
+    }
     writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("smollm")
+    writer.add_tokenizer_pre(_FAMILIES[config["model_type"]].pre_tokenizer)
     writer.add_token_list(tokens)
-    writer.add_token_types(
-        [gguf.TokenType.CONTROL if t in control else gguf.TokenType.NORMAL for t in tokens]
-    )
+    writer.add_token_types([types.get(token, gguf.TokenType.NORMAL) for token in tokens])
     writer.add_token_merges([m if isinstance(m, str) else " ".join(m) for m in tokenizer["model"]["merges"]])
     writer.add_bos_token_id(config["bos_token_id"])
     writer.add_eos_token_id(config["eos_token_id"])
     writer.add_add_bos_token(False)
-    writer.add_chat_template(_read_json(checkpoint / "tokenizer_config.json")["chat_template"])
+    writer.add_chat_template(_chat_template(checkpoint, config))
 
 
 def _add_weights(
@@ -85,7 +107,8 @@ def _add_weights(
     progress: Progress,
 ) -> None:
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
-    tensors = SafetensorsLocal(checkpoint / "model.safetensors").tensors
+    shards = sorted(checkpoint.glob("model*.safetensors"))
+    tensors = {name: tensor for shard in shards for name, tensor in SafetensorsLocal(shard).tensors.items()}
     for done, (source_name, tensor) in enumerate(tensors.items(), start=1):
         name = str(names.get_name(source_name, try_suffixes=(".weight",)))
         weights = gguf.dequantize(tensor.mmap_bytes(), Quantisation[tensor.dtype]).reshape(tensor.shape)

@@ -15,6 +15,7 @@ from wayfolk.llm.model import Json, NoAnswerError, Prompt, Reply
 SHORT_CONTEXT, LONG_CONTEXT = 2048, 8192
 _FORCING_BIAS = 50  # Added to both compared words: it keeps their ratio and puts them before every other.
 _TOP_WORDS = 20
+_PREFIX_CACHE_MB = 768
 # An opening can go on in many ways, so the two words of a sound rating may hold under a thousandth.
 _LEAST_SHARE = 1e-7
 
@@ -23,15 +24,21 @@ class EmbeddedModel:
     """Loads its weights at the first question, so a run whose replies are all cached never needs them."""
 
     def __init__(
-        self, name: str, *, threads: int, context_tokens: int = SHORT_CONTEXT, progress: Progress = quiet
+        self,
+        name: str,
+        *,
+        threads: int,
+        context_tokens: int = SHORT_CONTEXT,
+        thinks: bool = False,
+        progress: Progress = quiet,
     ) -> None:
-        self._weights = find_weights(name)
+        self._weights, self._thinks = find_weights(name), thinks
         self._threads, self._context_tokens, self._progress = threads, context_tokens, progress
         self._one_at_a_time = threading.Lock()
 
     @property
     def name(self) -> str:
-        return self._weights.name
+        return self._weights.name + ", thinking" * self._thinks
 
     def close(self) -> None:
         """Give the weights' memory back."""
@@ -67,7 +74,8 @@ class EmbeddedModel:
 
     def _ask(self, prompt: Prompt, **options: Any) -> tuple[Reply, Json]:
         request = request_for(prompt, "schema")
-        request["chat_template_kwargs"] = {"enable_thinking": False}
+        # A sentence that is begun for the model leaves it no place to think.
+        request["chat_template_kwargs"] = {"enable_thinking": self._thinks and not prompt.opening}
         if prompt.opening:
             request["messages"].append({"role": "assistant", "content": as_text(prompt.opening)})
         with self._one_at_a_time:
@@ -90,7 +98,8 @@ class EmbeddedModel:
         # One slot without flash attention keeps a rating nearly independent of the prompt before it.
         params.n_parallel = 1
         params.flash_attn_type = 0
-        params.cache_ram_mib = 0
+        # Questions of several kinds take turns, and each kind's instructions should be read only once.
+        params.cache_ram_mib = _PREFIX_CACHE_MB
         # llama.cpp always listens for HTTP. Wayfolk calls it directly, so nobody is given the key.
         params.hostnames = ["127.0.0.1"]
         params.api_keys = [secrets.token_urlsafe()]

@@ -15,7 +15,8 @@ from wayfolk.core.files import cache_folder, filling, replacing, sha256_of
 from wayfolk.core.progress import Progress
 from wayfolk.llm.embedded import hub
 
-CHECKPOINT_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
+CONFIG_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json")
+CHECKPOINT_FILES = (*CONFIG_FILES, "model.safetensors")
 REPOSITORY = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?::(\w+))?", re.ASCII)
 _PREFERRED = ("Q4_K_M", "Q4_0", "Q8_0")
 _CONVERTED_TO = ("Q8_0", "Q4_0", "F16")
@@ -36,9 +37,13 @@ class Weights:
     def name(self) -> str:
         return f"{self.repository.split('/')[1]}-{self.revision[:8]}-{self.quantisation}"
 
+    @property
+    def is_checkpoint(self) -> bool:
+        return self.files[-1].endswith(".safetensors")
+
     def fetch(self, progress: Progress) -> Path:
         """Return the GGUF file, downloading it, and converting it if need be, unless the cache has it."""
-        if self.files != CHECKPOINT_FILES:
+        if not self.is_checkpoint:
             return self.fetch_files(progress)[0]
         from wayfolk.llm.embedded.convert import convert_checkpoint
 
@@ -73,10 +78,10 @@ class Weights:
                 f"Fetching {self.repository} needs {needed_mb:,.0f} MB, and {folder.parent} has "
                 f"{free_mb:,.0f} MB free. Make room, set WAYFOLK_CACHE to another disk, or use --mind rules."
             )
-        if self.files == CHECKPOINT_FILES:
+        if self.is_checkpoint:
             from wayfolk.llm.embedded.convert import check_convertible
 
-            hub.download(self.repository, self.revision, self.files[:-1], folder, progress)
+            hub.download(self.repository, self.revision, CONFIG_FILES, folder, progress)
             check_convertible(folder, self.repository)
         hub.download(self.repository, self.revision, self.files, folder, progress)
 
@@ -94,6 +99,13 @@ class WeightsFile:
 
 
 KNOWN_WEIGHTS = {
+    "smollm3-3b": Weights(
+        "HuggingFaceTB/SmolLM3-3B",
+        "fcdab600285a1a9288ed2b08a38e2499bb9cca79",
+        "Q4_0",
+        6168,
+        (*CONFIG_FILES, "chat_template.jinja", *(f"model-0000{n}-of-00002.safetensors" for n in (1, 2))),
+    ),
     "smollm2-1.7b": Weights(
         "HuggingFaceTB/SmolLM2-1.7B-Instruct", "31b70e2e869a7173562077fd711b654946d38674", "Q4_0", 3423
     ),
@@ -171,8 +183,9 @@ def _choose(repository: str, wanted: str, revision: str, sizes: dict[str, int]) 
         found = re.search(r"([a-z]+\d+(?:_[a-z0-9]+)*|model)(?:-\d+-of-\d+)?\.gguf$", file, re.IGNORECASE)
         if file.lower().endswith(".gguf") and "mmproj" not in file:
             by_quantisation.setdefault(found[1].upper() if found else "GGUF", []).append(file)
-    if not by_quantisation and set(CHECKPOINT_FILES) <= sizes.keys():
-        by_quantisation = {quantisation: list(CHECKPOINT_FILES) for quantisation in _CONVERTED_TO}
+    shards = [file for file in sorted(sizes) if re.fullmatch(r"model(-\d+-of-\d+)?\.safetensors", file)]
+    if not by_quantisation and shards and set(CONFIG_FILES) <= sizes.keys():
+        by_quantisation = {quantisation: [*CONFIG_FILES, *shards] for quantisation in _CONVERTED_TO}
         wanted = wanted or _CONVERTED_TO[0]
     if not by_quantisation:
         raise InputError(

@@ -1,16 +1,18 @@
-"""What code tells a model about one person and one decision, and the record of what came of it."""
+"""What code tells a model about one person and one decision."""
 
 import datetime as dt
 from dataclasses import dataclass
 
-from wayfolk.core.arrays import Floats, Ints
+from wayfolk.core.arrays import Ints, Keys
 from wayfolk.core.vocabulary import Occupation, Sex
-from wayfolk.memory.bank import Verdict
-from wayfolk.minds.decision_log import Account, Stage
+from wayfolk.memory.bank import Memory, Verdict
 from wayfolk.minds.knowledge.base import Knowledge
-from wayfolk.minds.panel.memories import recall_for, verdicts_on
-from wayfolk.minds.panel.reasons import Option
+from wayfolk.minds.panel.memories import recall_for
+from wayfolk.minds.panel.options import Option
+from wayfolk.minds.panel.subjects import look_up
+from wayfolk.minds.panel.verdicts import verdicts_on
 from wayfolk.people.classes import day_type
+from wayfolk.people.facts import Statement
 from wayfolk.people.population import People
 from wayfolk.planning.choices import ChoiceSet, Decision
 from wayfolk.planning.situation import Situation
@@ -45,51 +47,48 @@ _CONSTRAINTS = {
 
 @dataclass(frozen=True)
 class Brief:
-    situation: str
+    key: Keys
+    """That of the choice, as an array of one."""
+    persona: str
+    facts: list[Statement]
+    question: str
     constraints: str
     options: list[Option]
     verdicts: list[Verdict]
-    recalled: list[str]
+    """They are blank, unless the model cannot read."""
+    recalled: list[Memory]
     known: list[str]
+
+    @property
+    def situation(self) -> str:
+        return " ".join([self.persona, *(fact.text for fact in self.facts), self.question])
 
     def described(self, option: int) -> str:
         verdict = self.verdicts[option]
         return f"{self.options[option]}, recalled as {verdict}" if verdict else str(self.options[option])
 
 
-@dataclass(frozen=True)
-class Thought:
-    """What a person made of one choice."""
-
-    brief: Brief
-    shift: Floats
-    was_rated: bool = True
-    stages: dict[str, str] | None = None
-    """Those that the model wrote."""
-    reasons: list[str] | None = None
-    """The model's, for each option."""
-    pick: int | None = None
-    """The option, if the model chose it outright."""
-
-
 def brief_for(
     situation: Situation, knowledge: Knowledge, choices: ChoiceSet, choice: int, offers: Ints
 ) -> Brief:
     people, person, date = situation.people, int(choices.person[choice]), choices.date
-    recalled = recall_for(situation, choices, choice, offers)
-    facts = [said.text for said in situation.facts.held_by(person, date)]
+    recalled, facts = recall_for(situation, choices, choice, offers), situation.facts.held_by(person, date)
+    subjects = look_up(situation.town.city, choices.offers.subjects[offers].ravel())
     question = _QUESTIONS[choices.kind].format(choices.about[choice])
     # Without the names of places, a few cues serve everyone.
     plain = _QUESTIONS[choices.kind].format(choices.about[choice].partition(" at ")[0]).partition(" (")[0]
     return Brief(
-        situation=" ".join(
-            [persona(people, person), *facts, f"It is {date:%A}, and Sam decides {question}."]
-        ),
+        key=choices.key[[choice]],
+        persona=persona(people, person),
+        facts=facts,
+        question=f"It is {date:%A}, and Sam decides {question}.",
         constraints=_CONSTRAINTS[choices.kind].format(vehicles=vehicles(people, person)),
-        options=[Option.of(choices, offer) for offer in offers],
-        verdicts=verdicts_on(situation, choices, choice, offers, recalled),
-        recalled=[found.memory.text for found in recalled],
-        known=knowledge.recall(cues_for(people, person, date, plain, facts)),
+        options=[Option.of(choices, offer, subjects) for offer in offers],
+        verdicts=verdicts_on(choices.offers[offers], person, situation.experience, recalled)
+        if situation.study.has_verdicts
+        else [""] * len(offers),
+        recalled=recalled,
+        known=knowledge.recall(cues_for(people, person, date, plain, [fact.text for fact in facts])),
     )
 
 
@@ -115,21 +114,3 @@ def as_known(answers: list[str]) -> list[str]:
 def vehicles(people: People, person: int) -> str:
     owned = {"car": people.licence[person] and people.cars[person], "bicycle": people.has_bicycle[person]}
     return " and ".join(f"{'a' if has else 'no'} {vehicle}" for vehicle, has in owned.items())
-
-
-def account_of(thought: Thought, chance: Floats, taken: int, reason: str, reason_by: str) -> Account:
-    """Tell the five stages of Zhang, Hu and Wang (2025, 3.2.2). Code writes any that the model did not."""
-    brief, written = thought.brief, thought.stages or {}
-    weighed = "; ".join(
-        f"{option.name} {shift + 0.0:+.2f} ({share:.0%})"
-        for option, shift, share in zip(brief.options, thought.shift, chance, strict=True)
-    )
-    by_code = (
-        Stage("situation", "code", brief.situation),
-        Stage("constraints", "code", brief.constraints),
-        Stage("options", "code", "; ".join(map(brief.described, range(len(chance)))) + "."),
-        Stage("evaluation", "model" if thought.was_rated else "code", f"Shift and probability: {weighed}."),
-        Stage("decision", reason_by, f"{reason} {brief.options[taken].consequence}".strip()),
-    )
-    stages = [Stage(it.stage, "model", written[it.stage]) if it.stage in written else it for it in by_code]
-    return Account(reason, reason_by, stages, brief.recalled, list(brief.verdicts), brief.known)

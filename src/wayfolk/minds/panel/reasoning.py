@@ -5,12 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from wayfolk.core import keyed
-from wayfolk.core.arrays import Keys
+from wayfolk.core.arrays import Floats
 from wayfolk.llm.asker import FINAL_TEMPERATURE, REASONING_TEMPERATURE
 from wayfolk.llm.forms import record, sentence
-from wayfolk.llm.model import Json, NoAnswerError
+from wayfolk.llm.model import Json
 from wayfolk.minds.mind import Context
-from wayfolk.minds.panel.briefs import STAGES, Brief, Thought, as_known
+from wayfolk.minds.panel.accounts import Evaluation
+from wayfolk.minds.panel.briefs import STAGES, Brief, as_known
 from wayfolk.minds.prompting import Prompter
 from wayfolk.planning.choices import Offers
 
@@ -19,40 +20,43 @@ _SCORED = record(score={"type": "integer", "enum": [1, 2, 3, 4, 5]}, reason=_REA
 _NO_CHANGE = 3
 
 
-def reason_about(brief: Brief, offers: Offers, key: Keys, context: Context) -> Thought | None:
+def reason_about(brief: Brief, offers: Offers, context: Context) -> Evaluation:
     """A point of score is one anchor fact. Under the `paper` preset, the model's pick is the choice."""
     # Models favour some places in a list, so no kind of option may always have the same one.
-    order = np.argsort(keyed.key(key, "order", offers.identity)).tolist()
+    order = np.argsort(keyed.key(brief.key, "order", offers.identity)).tolist()
     names, prompter, study = (
         _distinct([it.name for it in brief.options], order),
         context.prompter,
         context.study,
     )
     lines, listed = _in_words(brief, names, order), [names[n] for n in order]
-    try:
-        stages = _stages(prompter, lines) if study.has_full_prompts and study.asking.stages else {}
-        lines += [f"Sam's thoughts on the {stage}: {text}" for stage, text in stages.items()]
-        if study.preset == "paper" or not context.ratings:
-            name, reason = pick(prompter, lines, listed)
-            return Thought(
-                brief, np.zeros(len(names)), True, stages, [reason] * len(names), names.index(name)
-            )
-        prompt = replace(
-            prompter.fill("scores", brief=lines), schema=record(**dict.fromkeys(listed, _SCORED))
-        )
-        scored = prompter.answer(prompt, max_tokens=100 * len(names), temperature=FINAL_TEMPERATURE)
-    except NoAnswerError:
-        return None
-    moved = np.array([scored[name]["score"] - _NO_CHANGE for name in names], dtype=np.float64)
-    shift = context.ratings.offer_shifts(0.0, offers, moved)
-    return Thought(brief, shift, True, stages, [scored[name]["reason"] for name in names])
-
-
-def _stages(prompter: Prompter, lines: list[str]) -> Json:
-    prompt = replace(
-        prompter.fill("stages", brief=lines), schema=record(**dict.fromkeys(STAGES[:-1], _STAGE))
+    stages, lines = (
+        think_aloud(prompter, lines) if study.has_full_prompts and study.asking.stages else ({}, lines)
     )
-    return prompter.answer(prompt, max_tokens=450, temperature=REASONING_TEMPERATURE)
+    if study.preset == "paper" or not context.ratings:
+        name, reason = pick(prompter, lines, listed)
+        reasons = [reason] * len(names)
+        return Evaluation(brief, np.zeros(len(names)), stages=stages, reasons=reasons, pick=names.index(name))
+    (moved, reasons), place = score(prompter, lines, listed), np.argsort(order)
+    shift = context.ratings.offer_shifts(0.0, offers, moved[place])
+    return Evaluation(brief, shift, stages=stages, reasons=[reasons[n] for n in place])
+
+
+def think_aloud(prompter: Prompter, brief: list[str]) -> tuple[Json, list[str]]:
+    """Return the first four stages, and the brief with them added."""
+    prompt = replace(
+        prompter.fill("stages", brief=brief), schema=record(**dict.fromkeys(STAGES[:-1], _STAGE))
+    )
+    stages = prompter.answer(prompt, max_tokens=450, temperature=REASONING_TEMPERATURE)
+    return stages, [*brief, *(f"Sam's thoughts on the {stage}: {text}" for stage, text in stages.items())]
+
+
+def score(prompter: Prompter, brief: list[str], names: list[str]) -> tuple[Floats, list[str]]:
+    """Return each option's points above or below no change, and a reason for taking it."""
+    prompt = replace(prompter.fill("scores", brief=brief), schema=record(**dict.fromkeys(names, _SCORED)))
+    scored = prompter.answer(prompt, max_tokens=100 * len(names), temperature=FINAL_TEMPERATURE)
+    points = np.array([scored[name]["score"] - _NO_CHANGE for name in names], dtype=np.float64)
+    return points, [scored[name]["reason"] for name in names]
 
 
 def pick(prompter: Prompter, brief: list[str], names: list[str]) -> tuple[str, str]:
@@ -67,7 +71,7 @@ def _in_words(brief: Brief, names: list[str], order: list[int]) -> list[str]:
     return [
         brief.situation,
         brief.constraints,
-        *(f"Sam remembers: {text}" for text in brief.recalled),
+        *(f"Sam remembers: {text}" for text in dict.fromkeys(it.text for it in brief.recalled)),
         *as_known(brief.known),
         "The options:",
         *(f"- {names[n]}{brief.described(n).removeprefix(brief.options[n].name)}" for n in order),

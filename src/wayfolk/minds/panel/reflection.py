@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 from wayfolk.core.clock import WEEKDAYS
@@ -10,6 +11,7 @@ from wayfolk.llm.asker import REASONING_TEMPERATURE
 from wayfolk.llm.model import NoAnswerError
 from wayfolk.memory.bank import Kind, Memory, consolidate
 from wayfolk.minds.mind import Experiences, Reflection
+from wayfolk.minds.panel.subjects import look_up, named_in
 from wayfolk.minds.prompting import Prompter
 from wayfolk.planning.situation import Situation
 
@@ -29,24 +31,39 @@ def reflect_on(today: Experiences, situation: Situation, prompter: Prompter) -> 
         return Reflection(bank, new)
 
     thoughts, character = find_patterns(bank, day), " ".join(situation.facts.character(today.person))
-    notes: dict[Kind, list[Memory]] = {"reflection": [it for it in today.memories if it.kind == "concept"]}
+    city, drafts = situation.town.city, [_reflection(prompter, character, today.memories, day, situation)]
     if learning.generalise_every and today.nights % learning.generalise_every == 0:
-        notes["generalisation"] = [it for it in (*bank, *thoughts) if it.kind in ("concept", "pattern")]
-    for kind, its in notes.items():
-        if its and (thought := _think(prompter, kind, character, its, day)):
-            if names_the_unmet(thought.text, [character, *today.observations, *(it.text for it in bank)]):
-                new.append(("rejected", thought.text))
-            else:
-                thoughts.append(thought)
-    return Reflection(keep(bank, thoughts, day), [*new, *((it.kind, it.text) for it in thoughts)])
+        notes = [it for it in (*bank, *thoughts) if it.kind in ("concept", "pattern")]
+        drafts.append(_think(prompter, "generalisation", notes, day, character=character))
+    new += [(it.kind, it.text) for it in thoughts]
+    for draft in filter(None, drafts):
+        if names_the_unmet(draft.text, [character, *today.observations, *(it.text for it in bank)]):
+            new.append(("rejected", draft.text))
+        else:
+            new.append((draft.kind, draft.text))
+            thoughts += [draft] if draft.subject else draft.about(named_in(draft.text, city))
+    return Reflection(keep(bank, thoughts, day), new)
 
 
-def _think(
-    prompter: Prompter, kind: Kind, character: str, notes: Sequence[Memory], day: int
+def _reflection(
+    prompter: Prompter, character: str, today: Sequence[Memory], day: int, situation: Situation
 ) -> Memory | None:
+    """Think over the line or place that struck the person most. An uneventful day gives no cause."""
+    if not (striking := [it for it in today if it.kind == "concept" and it.is_striking]):
+        return None
+    subject = max(striking, key=lambda memory: (bool(memory.subject), memory.emotion)).subject
+    known = look_up(situation.town.city, [subject]).get(subject)
+    notes = [it for it in striking if it.subject in (subject, 0)]
+    name = known.name if known else "today's travel"
+    found = _think(prompter, "reflection", notes, day, character=character, subject=name)
+    return found and replace(found, subject=subject, gist=name)
+
+
+def _think(prompter: Prompter, kind: Kind, notes: Sequence[Memory], day: int, **blanks: str) -> Memory | None:
     """Return the model's thought on the notes that matter most, coloured by the person's character."""
-    chosen = sorted(notes, key=lambda memory: -memory.importance(day))[:_MOST_NOTES]
-    prompt = prompter.fill(kind, character=character, notes=" ".join(memory.text for memory in chosen))
+    if not (chosen := sorted(notes, key=lambda it: (not it.subject, -it.importance(day)))[:_MOST_NOTES]):
+        return None
+    prompt = prompter.fill(kind, notes=" ".join(memory.text for memory in chosen), **blanks)
     try:
         ending = prompter.write(prompt, max_tokens=_MOST_TOKENS, temperature=REASONING_TEMPERATURE)
     except NoAnswerError:

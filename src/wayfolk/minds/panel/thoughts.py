@@ -1,0 +1,116 @@
+"""Reason first, and then choose, in steps that a small model can take.
+
+1. Notes. Code sorts a person's facts and memories under the aspects that they bear on. The model says which
+   memories matter at all.
+2. Thought. For each aspect that has notes, the model writes what they mean for it.
+3. Attitude. The model reads that sentence alone, and says how far it is for or against.
+
+An option's shift is the sum over its aspects. With no notes, nothing is asked and nothing shifts.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from wayfolk.core.arrays import Floats
+from wayfolk.llm.asker import FINAL_TEMPERATURE
+from wayfolk.llm.model import NoAnswerError
+from wayfolk.memory.bank import Memory
+from wayfolk.minds.panel.aspects import Aspect, telling_apart, vehicles_in
+from wayfolk.minds.panel.reader import Reader
+from wayfolk.minds.prompting import Prompter
+from wayfolk.minds.ratings import MOST_SHIFT, PHRASES, Rater
+from wayfolk.people.facts import Statement
+
+MEMORY_WEIGHT = 2.0
+"""What a fresh memory can do to an option, in anchor facts. It is an assumption."""
+
+_MOST_NOTES, _MOST_TOKENS = 3, 36
+_MAIN_TOPIC = 0.6
+"""A fact bears on the topics that it moves by this share of the most that it moves any."""
+
+
+class Note(NamedTuple):
+    text: str
+    weight: float
+    """The most that it can shift an option, in anchor facts."""
+
+
+class Thought(NamedTuple):
+    aspect: Aspect
+    text: str
+    shift: float
+    """In anchor facts."""
+
+
+class Thinker:
+    """Its methods raise `NoAnswerError` if the model leaves a step unanswered."""
+
+    def __init__(self, prompter: Prompter, raters: Sequence[Rater] = (), *, forgetting: float = 0.0) -> None:
+        self._reader = Reader(prompter)
+        self._prompter, self._raters, self._forgetting = prompter, raters, forgetting
+
+    def think_over(
+        self,
+        options: list[list[Aspect]],
+        persona: str,
+        facts: Sequence[Statement],
+        memories: Sequence[Memory],
+        day: int,
+    ) -> list[Thought]:
+        thoughts = []
+        for aspect in telling_apart(options):
+            notes = [
+                *self._from_facts(facts, aspect),
+                *(recalled := self._from_memories(memories, aspect, day)),
+            ]
+            if weight := max((note.weight for note in notes), default=0.0):
+                text = self._thought("thought" if recalled else "fact_thought", persona, aspect, notes)
+                thoughts.append(Thought(aspect, text, weight * self._reader.attitude(text)))
+        return thoughts
+
+    def _thought(self, template: str, persona: str, aspect: Aspect, notes: list[Note]) -> str:
+        texts = " ".join(note.text for note in notes)
+        prompt = self._prompter.fill(template, persona=persona, notes=texts, option=aspect.phrase)
+        ending = self._prompter.write(prompt, max_tokens=_MOST_TOKENS, temperature=FINAL_TEMPERATURE)
+        return f"{prompt.opening}{ending.rstrip('. ')}."
+
+    def _from_facts(self, facts: Sequence[Statement], aspect: Aspect) -> list[Note]:
+        """A fact weighs as much as it does for the crowd."""
+        notes = []
+        for rater in (it for it in self._raters if aspect.topic in it.topics):
+            for fact in (it for it in facts if rater.sphere in it.sphere):
+                if np.isnan(sizes := np.abs(rater.shifts(fact.text)[rater.columns])).any():
+                    raise NoAnswerError("a fact went unrated")
+                if (size := sizes[rater.topics.index(aspect.topic)]) > _MAIN_TOPIC * sizes.max():
+                    notes.append(Note(fact.text, float(size)))
+        return notes
+
+    def _from_memories(self, memories: Sequence[Memory], aspect: Aspect, day: int) -> list[Note]:
+        """An uneventful ride weighs nothing, but it is told, since it may outdate an earlier one."""
+        notes = []
+        for memory in sorted(memories, key=lambda memory: memory.day):
+            if self._is_about(memory, aspect) and (
+                not memory.is_thought or self._reader.matters(memory.text)
+            ):
+                age = 0 if memory.kind == "planted" else day - memory.day - 1
+                weight = MEMORY_WEIGHT * (1 - self._forgetting) ** max(age, 0)
+                notes.append(Note(memory.text, weight * (memory.is_thought or memory.is_striking)))
+        kept = sorted(notes, key=lambda note: -note.weight)[:_MOST_NOTES]
+        return [note for note in notes if note in kept]
+
+    def _is_about(self, memory: Memory, aspect: Aspect) -> bool:
+        if memory.subject or aspect.subject:
+            return memory.subject == aspect.subject
+        if not memory.is_thought:
+            return False
+        if (vehicles := vehicles_in(memory.text)) or aspect.vehicle:
+            return aspect.vehicle in vehicles
+        sphere = next(sphere for sphere, topics in PHRASES.items() if aspect.topic in topics)
+        return self._reader.matters(memory.text) and self._reader.topic(memory.text, sphere) == aspect.topic
+
+
+def shifts_from(thoughts: list[Thought], options: list[list[Aspect]]) -> Floats:
+    sums = [sum(it.shift for it in thoughts if it.aspect in aspects) for aspects in options]
+    return np.array(sums, dtype=np.float64).clip(-MOST_SHIFT, MOST_SHIFT)
