@@ -17,6 +17,7 @@ import wayfolk
 from wayfolk.api.run import run
 from wayfolk.experiments.setup import _with_model
 
+from support.agents import plan, scripted
 from support.feeds import feed_tables, write_feed
 from support.inputs import TABLES
 from support.models import OpinionatedModel
@@ -57,9 +58,8 @@ def briefly(study, out, **options):
     return run(study.changed(people=10, days=1), out, **options)
 
 
-def homebody(question, told, forced):
-    plan = {"evaluation": "Nothing calls.", "stops": [], "reason": "It suits me."}
-    return [("think", {}), ("get_events", {}), ("submit_plan", plan)][min(len(told), 2)]
+def homebody(brief, made, offered):
+    return ("roll_dice", {}) if "roll_dice" in offered else scripted(plan())(brief, made, offered)
 
 
 @pytest.fixture(scope="module")

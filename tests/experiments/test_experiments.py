@@ -49,12 +49,7 @@ def asked(server, cue):
 
 
 def test_ablation_takes_away_one_part_at_a_time(experiment, tmp_path):
-    def agent(brief, told, forced):
-        if forced == "think" or not told[-1:] or not told[-1].startswith(("{", "Obj", "Err")):
-            return scripted(("get_schedule", {}))(brief, ["", *told], forced)
-        return plan()
-
-    with serving(StandIn(agent=agent)) as url:
+    with serving(StandIn(agent=scripted(plan()))) as url:
         flags = ["--model", "m", "--base-url", url, "--people", 2, "--seeds", 1]
         said = experiment("ablation", *flags, settings="[agent]\nsuites = ['temporal', 'memory']\n")
     studies = dict(zip(values(tmp_path, "valid"), (it.study for it in runs(tmp_path)), strict=True))
@@ -166,7 +161,8 @@ def test_memory_arms_differ_only_in_what_is_remembered(experiment, tmp_path):
 def test_reflection_keeps_people_off_an_unreliable_line_that_the_forgetful_return_to(experiment, tmp_path):
     with serving(StandIn()) as url:
         flags = ["--model", "m", "--base-url", url, "--days", 3, "--seeds", 1, "--unreliable", 40]
-        settings = "outside.attraction = 0\nmode_shares.transit = 0.5\nasking.prompts = 'short'"
+        # The town's metro is so much faster than its buses that a dislike needs this gain to outweigh it.
+        settings = "gain = 3\noutside.attraction = 0\nmode_shares.transit = 0.5\nasking.prompts = 'short'"
         experiment("memory", *flags, "--arm", "nightly reflection", settings=settings)
     rides = values(tmp_path, "unreliable_line")
     assert list(rides) == ["no long-term memory", "nightly reflection"]

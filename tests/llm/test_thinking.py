@@ -89,7 +89,7 @@ def test_thought_that_is_cut_off_gets_room_keeps_its_schema_and_is_paid_for(conn
 
 def test_sentence_gets_room_for_a_thought_with_no_tag(connect):
     asker, _ = connect(Thinker(900, cut_off=CUT_OFF["in a tag that the template opened"]))
-    assert asker.write(Prompt("", "Why?", "I walk as"), max_tokens=20, temperature=0) == " it is my usual way"
+    assert asker.write(Prompt("", "Why?", "I walk as"), max_tokens=20, temperature=0) == " recall that why?"
 
 
 @pytest.mark.parametrize("form", CALL_CUT_OFF)

@@ -1,15 +1,20 @@
 """The agent mind, on a stand-in server that follows a script."""
 
 import itertools
+import json
 import sys
+from types import SimpleNamespace
 
 import polars as pl
 import pytest
 
 from wayfolk import run
 from wayfolk.core.errors import InputError
+from wayfolk.minds.panel.brevity import brief_result, places_named_in
+from wayfolk.minds.panel.outline import free_hours
+from wayfolk.tools.server import TOOLS
 
-from support.agents import diner, plan, scripted, stop
+from support.agents import MEAL, THOUGHTS, diner, plan, scripted, stop
 from support.servers import StandIn, serving
 
 pytestmark = pytest.mark.usefixtures("hourly_ticks")
@@ -103,13 +108,73 @@ def test_useless_plan_is_not_passed_off_as_a_day_at_home(live):
     assert lived.table("decisions").filter(kind="plan")["decided_by"].to_list() == ["fallback"]
 
 
+def test_each_phase_offers_only_its_own_tools_and_the_whole_morning_fits_a_small_context(dined):
+    _, server = dined
+    asked = [body for body in server.bodies if "tools" in body]
+    offers = [[tool["function"]["name"] for tool in body["tools"]] for body in asked]
+    assert {name for offer in offers for name in offer} >= {
+        it.__name__ for its in TOOLS.values() for it in its
+    }
+    assert offers[0] == ["get_schedule", "estimate_duration"]
+    assert max(map(len, offers)) <= 10
+    # JSON has about three characters to a token, and the plan needs room too.
+    assert max(len(json.dumps([body["messages"], body["tools"]])) for body in asked) < 3 * (4096 - 600)
+    assert "person_id" not in str([body["tools"] for body in asked])
+
+
 def test_step_limit_forces_a_plan_and_suites_can_be_switched_off(live):
     chatter = [("measure_interval", {"start": "08:00", "end": f"09:{n}0"}) for n in range(6)]
-    lived, server = live(scripted(*chatter, plan()), agent={"steps": 3, "suites": ["temporal"]})
-    assert lived.summary()["counts"]["tool_calls"] == 3
-    offered = [tool["function"] for tool in server.bodies[-1].get("tools") or server.bodies[-2]["tools"]]
-    assert len(offered) == 5 + 2
-    assert "person_id" not in str(offered)
+    lived, _ = live(scripted(*chatter, plan()), agent={"steps": 2, "suites": ["temporal"]})
+    made = lived.table("tool_calls")["tool"].to_list()
+    assert made == ["get_schedule", "think", "measure_interval", "submit_plan"]
+
+
+def test_outline_sets_the_places_to_look_up_and_the_room_in_the_plan(live):
+    def morning(*outings):
+        thoughts = ("think", THOUGHTS | {"options": list(outings)})
+        looks = [("describe_area", {"near": near}) for near in ("home", "Old Town")]
+        lived, server = live(scripted(thoughts, *looks[: len(outings)], plan()), weekdays_only=True)
+        last = [body for body in server.bodies if "tools" in body][-1]
+        room = last["tools"][-1]["function"]["parameters"]["properties"]["stops"]["maxItems"]
+        return lived.table("tool_calls")["tool"].to_list().count("describe_area"), room, str(last["messages"])
+
+    looked, least_room, _ = morning()
+    assert looked == 0
+    looked, room, told = morning({"activity": "shopping", "start": "19:00", "end": "19:30"}, MEAL)
+    assert (looked, room > least_room) == (2, True)
+    assert "Find a place for shopping 19:00-19:30." in told
+    assert "shopping 19:00-19:30, dining 20:30-21:15." in told
+
+
+@pytest.mark.parametrize(
+    ("duties", "free"),
+    [
+        ([], "from 08:00 to 22:00"),
+        ([("09:00", "17:00")], "from 17:45 to 22:00"),
+        ([("11:00", "13:00"), ("14:00", "21:00")], "from 08:00 to 10:15"),
+        ([("08:00", "21:00")], "at no time"),
+    ],
+)
+def test_free_hours_leave_time_to_travel(duties, free):
+    assert free_hours([SimpleNamespace(start=start, end=end) for start, end in duties]) == free
+
+
+def test_name_stands_for_the_first_place_that_a_tool_gave_under_it():
+    found = [{"name": 'The "Ship"', "place_id": "n1"}, {"name": 'The "Ship"', "place_id": "n2"}]
+    assert places_named_in(brief_result({"places": found})) == {'the "ship"': "n1"}
+
+
+def test_call_is_never_made_twice_and_a_long_morning_ends_before_the_brief_is_lost(live, monkeypatch):
+    twice = [("describe_area", {"near": "home"})] * 2
+    lived, _ = live(scripted(*twice, plan()), agent={"suites": ["spatial"]})
+    assert lived.table("tool_calls")["tool"].to_list().count("describe_area") == 1
+    monkeypatch.setattr("wayfolk.minds.panel.session._ROOM_TO_LOOK_UP", 0)
+    assert live(scripted(plan()))[0].table("tool_calls")["tool"].to_list() == ["think", "submit_plan"]
+
+
+def test_long_result_loses_whole_entries():
+    found = json.loads(brief_result({"places": [{"name": "x" * 100, "score": 1, "open": None}] * 20}))
+    assert found == {"places": [{"name": "x" * 100}] * 5}
 
 
 def test_what_an_agent_writes_takes_effect_and_only_for_itself(live, dined, restaurant):

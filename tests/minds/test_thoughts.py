@@ -1,5 +1,7 @@
 """Reasoning before a choice, step by step, on a stand-in model."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -47,6 +49,7 @@ def weigh(*memories, facts=(), model=None, options=OPTIONS, forgetting=0.0):
     [
         (RUDE, [-2, 0, 0]),
         (LATE, [-2, 0, 0]),
+        (replace(LATE, weight=0.5), [-1, 0, 0]),
         (Memory("planted", "I meet a friend on the tram.", 0), [0, 2, 0]),
         (Memory("reflection", "There is a fine view when I am walking.", TODAY - 1), [0, 0, 2]),
     ],

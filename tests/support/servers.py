@@ -82,6 +82,11 @@ def instance(schema, salt):
     return "It suits me."
 
 
+def _tool_called(message):
+    calls = message.get("tool_calls")
+    return calls[0]["function"]["name"] if calls else json.loads(message["content"])["tool"]
+
+
 class StandIn:
     """`fault(body, nth)` names what goes wrong at the nth try of a request. `agent` calls tools."""
 
@@ -134,20 +139,15 @@ class StandIn:
         elif gap:
             message["content"] = json.dumps({"score": min(max(round(3 + opinion / 3), 1), 5)})
         elif "tools" in body or "anyOf" in (schema or {}):
-            forced = body.get("tool_choice") if "tools" in body else schema["anyOf"]
-            forced = (
-                forced["function"]["name"] if isinstance(forced, dict)
-                else forced[0]["properties"]["tool"]["const"] if len(forced) == 1
-                else None
-            )  # fmt: skip
-            told = [
-                turn["content"]
-                for turn in body["messages"][3::2]
-                if "That cannot be used" not in turn["content"]
+            offered = [tool["function"]["name"] for tool in body.get("tools", ())] or [
+                call["properties"]["tool"]["const"] for call in schema["anyOf"]
             ]
-            name, arguments = self.agent(
-                question, [text.partition("\n\nReply with")[0] for text in told], forced
-            )
+            made = [
+                (_tool_called(said), told["content"].partition("\n")[0])
+                for said, told in zip(body["messages"][2::2], body["messages"][3::2], strict=True)
+                if "That cannot be used" not in told["content"]
+            ]
+            name, arguments = self.agent(question, made, offered)
             if "tools" in body:
                 message["tool_calls"] = [
                     {"id": "1", "function": {"name": name, "arguments": json.dumps(arguments)}}

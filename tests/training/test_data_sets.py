@@ -47,8 +47,8 @@ def teacher(town_study, tmp_path_factory):
     """Of its agents, those who are out of work write a plan that is never accepted."""
     hopeless = scripted(plan(stop("dining", "Nowhere", "20:00", "21:00")))
 
-    def agent(brief, told, forced):
-        return (diner if "due for" in brief else hopeless)(brief, told, forced)
+    def agent(brief, made, offered):
+        return (diner if "due for" in brief else hopeless)(brief, made, offered)
 
     with serving(StandIn(agent=agent)) as url:
         return run(
@@ -104,7 +104,7 @@ def test_instructions_hold_knowledge_diaries_and_markov_days(data):
         (it["messages"][1]["content"], it["messages"][2]["content"]) for it in data["instructions", "train"]
     }
     retired = "Sam is 70 and is retired.\nSam has no work or school today.\nOutline Sam's weekday."
-    assert (retired, "walk: shopping 10:10-10:40. Look up shopping 10:10.") in told
+    assert (retired, "walk: shopping 10:10-10:40.") in told
     assert any(question.startswith("Sam works full time.\nSam is due for work") for question, _ in told)
     assert any(answer.startswith("The map names") for _, answer in told)
 
@@ -116,7 +116,7 @@ def test_demonstrations_go_from_easy_to_hard_and_only_the_correction_of_a_mistak
     assert 0 < sum(has_mistake) < len(mornings) / 2
     for morning in mornings:
         first, *_, last = calls = calls_in(morning)
-        assert (first["tool"], last["tool"], last["weight"]) == ("think", "submit_plan", 1)
+        assert (first["tool"], last["tool"], last["weight"]) == ("get_schedule", "submit_plan", 1)
         objected = [told["content"].startswith(("Objections", "Error")) for told in morning["messages"][3::2]]
         assert [not call["weight"] for call in calls[:-1]] == objected
 
@@ -176,9 +176,8 @@ def test_day_is_outlined_by_tour_and_one_that_does_not_end_at_home_is_left_out(t
     ]
     days = diaries_in(survey_of(tmp_path / "survey", errands, errands[:2], []))
     assert [in_words(day.tours) for day in days] == [
-        "transit: escort 08:05-08:06, work 08:40-12:00; walk: services 26:10-26:40. "
-        "Look up escort 08:05, services 26:10.",
-        "stay at home. Look up nothing.",
+        "transit: escort 08:05-08:06, work 08:40-12:00; walk: services 26:10-26:40.",
+        "stay at home.",
     ]
 
 

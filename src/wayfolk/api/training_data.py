@@ -17,7 +17,7 @@ from wayfolk.core.settings.study import Study
 from wayfolk.core.text import Reading
 from wayfolk.evaluation.diaries import run_diaries
 from wayfolk.minds.knowledge.base import Entry, Knowledge
-from wayfolk.minds.panel.session import AgentEnvironment
+from wayfolk.minds.panel.environment import AgentEnvironment
 from wayfolk.minds.panel.tool_client import connect_tools
 from wayfolk.minds.prompting import read_templates
 from wayfolk.people.classes import day_type
@@ -137,8 +137,8 @@ def _town(
     mornings = [morning_of(model, date) for date in model.dates]
     knowledge = Knowledge(model.knowledge, model.embed, count=study.knowledge.recalled)
     with connect_tools(study.agent.suites, ()) as client:
-        template = read_templates(study.asking.templates)["agent"]
-        yield AgentEnvironment(study, template, client, knowledge), mornings, model.knowledge
+        templates = read_templates(study.asking.templates)
+        yield AgentEnvironment(study, templates, client, knowledge), mornings, model.knowledge
 
 
 def _difficulty(example: Example) -> tuple[int, int]:

@@ -1,7 +1,6 @@
 """Days and reasoning in the words that a judge reads, and days that are spoiled to test it."""
 
 from collections.abc import Callable
-from itertools import pairwise
 from typing import NamedTuple
 
 import polars as pl
@@ -47,11 +46,12 @@ def exhibits_of(diaries: Survey) -> list[Exhibit]:
     for person in diaries.persons.iter_rows(named=True):
         age = f"Age {person['age']:.0f}." if person.get("age") else ""
         who = f"{age} {(person.get('occupation') or '').replace('_', ' ').capitalize()}".strip()
-        trips = diaries.trips.filter(person_id=person["person_id"]).to_dicts()
+        trips = diaries.trips.filter(person_id=person["person_id"]).with_columns(
+            stay_s=pl.col("depart_s").shift(-1) - pl.col("arrive_s")
+        )
         stays = [
-            Stay(trip["arrive_s"], trip["to_activity"], after and after["depart_s"] - trip["arrive_s"])
-            for trip, after in pairwise([*trips, None])
-            if trip
+            Stay(trip["arrive_s"], trip["to_activity"], trip["stay_s"])
+            for trip in trips.iter_rows(named=True)
         ]
         exhibits.append(Exhibit(who, stays))
     return exhibits

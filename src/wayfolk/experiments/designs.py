@@ -15,7 +15,7 @@ from wayfolk.evaluation.markov import markov_days
 from wayfolk.people.survey.diaries import Survey
 
 _QUALITY = ("mean_ks", "chain_jsd", "trips", "at_home", "judged_days", "objective", "total")
-_AGENCY = ("valid", "valid_at_once", "valid_calls", "calls")
+_AGENCY = ("valid", "valid_at_once", "open_places", "valid_calls", "calls")
 _HABIT = ("change_rate", "arrival_late_time", "lateness", "unreliable_line", "unreliable_rides")
 _SHORT_PICKS = "With short prompts, the model rates options beside the prior, but picks one without it."
 _PREFIXES = "An embedded model's prompt tokens leave out the start that a prompt shares with the last."
@@ -30,6 +30,8 @@ class Arm(NamedTuple):
     """The arm that it is compared with."""
     is_given: bool = False
     """Its days were made elsewhere, so the time that they took is not known."""
+    is_extra: bool = False
+    """It runs only if it is asked for by name."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,8 @@ class Design:
     notes: Sequence[str] = ()
 
     def only(self, names: Sequence[str]) -> "Design":
-        """Keep these arms, and those that they are compared with."""
+        """Keep these arms, and those that they are compared with. With no names, keep the usual ones."""
+        names = names or [arm.name for arm in self.arms if not arm.is_extra]
         against = {arm.name: arm.against for arm in self.arms}
         if strange := [name for name in names if name not in against]:
             raise InputError(f"{self.name} has no arm called {strange[0]!r}. {suggest(strange[0], against)}")
@@ -70,9 +73,11 @@ def ablation(study: Study, learnt: Survey | None) -> Design:
         "general knowledge": {"knowledge": {"general": False, "file": None}},
         "local data": {"knowledge": {"local": False, "posts": None}},
     }
+    ignorance = without["general knowledge"]["knowledge"] | without["local data"]["knowledge"]
     arms = [
         Arm("agent", agents),
         *(Arm(f"no {part}", agents.changed(**change), "agent") for part, change in without.items()),
+        Arm("no knowledge", agents.changed(knowledge=ignorance), "agent", is_extra=True),
         Arm("guided", guided.changed(preset="survey")),
         Arm("no prior", guided.changed(preset="paper"), "guided"),
     ]

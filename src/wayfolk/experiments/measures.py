@@ -30,7 +30,10 @@ class Measure(NamedTuple):
 MEASURES = {
     "valid": Measure("Valid, %", 0, "Plans that code did not have to repair."),
     "valid_at_once": Measure("At once, %", 0, "Agents' plans that were accepted at the first try."),
-    "valid_calls": Measure("Valid calls, %", 0, "Tool calls that met no error, and were no repeat."),
+    "open_places": Measure(
+        "Open places, %", 0, "Stops besides work and school whose place exists, suits them and is open."
+    ),
+    "valid_calls": Measure("Valid calls, %", 0, "Tool calls that met no error."),
     "calls": Measure("Tool calls", 1, "For each plan."),
     "mean_ks": Measure("Mean KS", 3, "Starts, ends and lengths of activities. Lower is better."),
     "chain_jsd": Measure("Chain JSD", 3, "In bits. Lower is better."),
@@ -123,6 +126,20 @@ def least_margin(outcomes: Sequence[Outcome], name: str) -> float:
     return min(300 / count, 100) if count and "%" in MEASURES[name].label else 0.0
 
 
+def _open_places(run: Run) -> tuple[int, int]:
+    """Of a plan that failed altogether, no stop was of any use."""
+    day = ["person_id", "date"]
+    stops = run.table("plans").filter(~pl.col("activity").is_in(["home", "work", "education"]))
+    faults = run.table("faults").filter(pl.col("fault").is_in(["closed", "wrong_place"]))
+    failed = run.table("decisions").filter(kind="plan", decided_by="fallback")
+    sound = (
+        stops.drop_nulls("place_id")
+        .join(faults, on=[*day, "activity"], how="anti")
+        .join(failed, on=day, how="anti")
+    )
+    return 100 * sound.height, stops.height
+
+
 def _ratios_of(run: Run) -> dict[str, tuple[float, float]]:
     counts, usage = run.manifest.counts, run.manifest.model_usage
     days, plans, accepted, calls = (
@@ -138,6 +155,7 @@ def _ratios_of(run: Run) -> dict[str, tuple[float, float]]:
     return ratios | {
         "valid": (100 * (accepted if plans else days - counts["repaired_days"]), days),
         "valid_at_once": (100 * (accepted - counts["plans_corrected"]), plans),
+        "open_places": _open_places(run) if plans else (0, 0),
         "valid_calls": (100 * (calls - counts["tool_errors"]), calls),
         "calls": (calls, plans),
         "fallbacks": (100 * counts["fallback_decisions"], counts["decisions"]),

@@ -109,6 +109,6 @@ def _notes(setup: Setup, seeds: int) -> Iterator[str]:
         yield f"Residents' weekdays are scored {when}, against {setup.target.name}."
         yield "Few days score badly by chance alone, so compare only arms with about as many."
     if setup.unreliable:
-        yield f"In each seed, the line most often preferred under rules has {setup.unreliable:g} times its delays."
+        yield f"In each seed, the line that rules most prefer has {setup.unreliable:g} times its delays."
     if setup.judge:
         yield f"Any marks are model-judged, by {setup.judge.model}, which was not told whose work it saw."

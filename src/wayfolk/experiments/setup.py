@@ -132,7 +132,7 @@ def set_up(
             design = designs.baselines(candidates[0], learnt, request.activitysim, threads=threads)
     inputs = list(filter(None, (request.survey, request.points, request.activitysim)))
     judging = judge, request.judged, learnt
-    design = design.only(request.arms) if request.arms else design
+    design = design.only(request.arms)
     return Setup(design, study, target, out, threads, progress, inputs, caps, *judging, request.unreliable)
 
 

@@ -38,7 +38,7 @@ def request_for(prompt: Prompt, form: Form) -> Json:
             messages += [_message("assistant", said), _message("user", told)]
 
     if is_native:
-        tools = [{"type": "function", "function": tool} for tool in prompt.tools]
+        tools = [{"type": "function", "function": tool} for tool in prompt.callable_tools]
         forced = {"type": "function", "function": {"name": prompt.callable_tools[0]["name"]}}
         return {
             "messages": messages,

@@ -36,6 +36,8 @@ class Memory:
     emotion: float = 0.0
     frequency: int = 1
     is_long_term: bool = False
+    weight: float = 1.0
+    """How much it can count in a choice. Code sets it for a delay, whose minutes a model cannot weigh."""
 
     @property
     def is_thought(self) -> bool:
@@ -69,6 +71,7 @@ def consolidate(
             memory = replace(
                 memory,
                 frequency=earlier.frequency + 1,
+                weight=(earlier.weight + memory.weight) / 2,
                 is_long_term=earlier.is_long_term or memory.is_long_term,
             )
         by_gist[memory.kind, memory.gist or memory.text] = replace(

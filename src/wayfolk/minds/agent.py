@@ -1,6 +1,7 @@
 """The `agent` mind: the model calls tools, writes its own plan, and revises it until it is valid."""
 
 import itertools
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 
@@ -16,7 +17,9 @@ from wayfolk.llm.model import Json, NoAnswerError
 from wayfolk.minds.decision_log import Account, DecisionLog, Record, Stage
 from wayfolk.minds.guided import GuidedMind
 from wayfolk.minds.panel.briefs import STAGES
-from wayfolk.minds.panel.session import ACCEPTED, SUBMIT, THINK, AgentEnvironment, Session
+from wayfolk.minds.panel.environment import ACCEPTED, AgentEnvironment
+from wayfolk.minds.panel.phases import SUBMIT, THINK
+from wayfolk.minds.panel.session import Session
 from wayfolk.minds.panel.tool_client import connect_tools
 from wayfolk.planning.agenda import Agenda
 from wayfolk.planning.choices import ChoiceSet, Decision, Offers
@@ -24,7 +27,7 @@ from wayfolk.runs.compressed import Compressed
 from wayfolk.tools.requests import carried_out
 from wayfolk.tools.snapshot import Snapshot
 
-_FEWEST_STEPS, _MOST_REPEATS = 1, 2
+_CALL_TOKENS, _PLAN_TOKENS = 300, 600
 
 
 class AgentMind(GuidedMind):
@@ -34,9 +37,9 @@ class AgentMind(GuidedMind):
 
     @cached_property
     def _environment(self) -> AgentEnvironment:
-        study, template = self._context.study, self._prompter.templates["agent"]
+        study, templates = self._context.study, self._prompter.templates
         client = self._context.resources.enter_context(connect_tools(study.agent.suites, study.agent.servers))
-        return AgentEnvironment(study, template, client, self._context.knowledge)
+        return AgentEnvironment(study, templates, client, self._context.knowledge)
 
     def plan(self, morning: Snapshot, who: Ints, record: Record) -> Snapshot:
         """All read one snapshot, and their writes are made afterwards by person, so order cannot matter."""
@@ -63,35 +66,28 @@ class AgentMind(GuidedMind):
         return planned
 
     def _session(self, morning: Snapshot, person: int) -> Session:
-        session, repeats, limits = self._environment.open(morning, person), 0, self._context.study.agent
-        try:
-            while session.count(SUBMIT) <= limits.corrections:
-                steps = len(session.calls) - session.count(SUBMIT) - self._context.study.asking.stages
-                is_over = steps >= limits.steps or repeats >= _MOST_REPEATS
-                call = self._next_call(session, self._allowed(steps, is_over=is_over))
-                is_repeat, result = session.has_made(call), self._answer(session, call)
-                session.record(call, result)
-                repeats += is_repeat
-                if call["tool"] == SUBMIT and (is_repeat or result == ACCEPTED):
+        session = self._environment.open(morning, person)
+        with suppress(NoAnswerError):  # Whatever draft there is stands, and the ledger counts the failure.
+            while session.count(SUBMIT) <= self._context.study.agent.corrections:
+                call = self._next_call(session)
+                if not session.has_made(call):
+                    session.record(call, result := self._answer(session, call))
+                    if call["tool"] == SUBMIT and result == ACCEPTED:
+                        break
+                elif call["tool"] == SUBMIT:
                     break
-        except NoAnswerError:
-            pass  # Whatever draft there is stands, and the ledger counts the failure.
+                else:  # A call is never made twice. A model that tries has nothing more to ask here.
+                    session.withdraw(call["tool"])
         return session
 
-    def _allowed(self, steps: int, *, is_over: bool) -> tuple[str, ...]:
-        """Left to itself, a small model hands in a plan before it has looked anything up."""
-        if steps < 0 or is_over:
-            return (THINK if steps < 0 else SUBMIT,)
-        return tuple(tool["name"] for tool in self._environment.client.tools) if steps < _FEWEST_STEPS else ()
-
-    def _next_call(self, session: Session, must_call: tuple[str, ...]) -> Json:
-        prompt = replace(session.prompt, must_call=must_call)
-        if must_call == (THINK,):
-            return self._prompter.answer(prompt, max_tokens=300, temperature=REASONING_TEMPERATURE)
-        return self._prompter.answer(prompt, max_tokens=700, temperature=FINAL_TEMPERATURE)
+    def _next_call(self, session: Session) -> Json:
+        prompt = replace(session.prompt, must_call=session.offered)
+        temperature = REASONING_TEMPERATURE if THINK in prompt.must_call else FINAL_TEMPERATURE
+        room = _PLAN_TOKENS if SUBMIT in prompt.must_call else _CALL_TOKENS
+        return self._prompter.answer(prompt, max_tokens=room, temperature=temperature)
 
     def _answer(self, session: Session, call: Json) -> str:
-        if not self._environment.client.is_attached(call["tool"]) or session.has_made(call):
+        if not self._environment.client.is_attached(call["tool"]):
             return self._environment.answer(session, call)
         request = call | {"person_id": session.person + 1, "date": str(session.city.date)}
         asker = self._prompter.asker

@@ -62,7 +62,7 @@ def person_record(run: Run, person_id: int, *dates: dt.date) -> Row:
     tables["meetings"] = (
         run.scan("meetings").filter(is_theirs).with_columns(friend_id=other).drop("person_id").collect()
     )
-    days = [
+    days: list[Row] = [
         {"date": day}
         | {name: table.filter(date=day).drop("date").to_dicts() for name, table in tables.items()}
         for day in dates or run.dates

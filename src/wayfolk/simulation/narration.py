@@ -22,6 +22,8 @@ from wayfolk.tools.experience import Review, rate_place, rate_route
 from wayfolk.tools.snapshot import Snapshot
 
 _USUAL_STARS, _MINUTES_A_STAR = 4.0, 3.0
+# A ride that loses this long weighs as much as a planted memory, and about as much as it does for the crowd.
+_FULL_WEIGHT_MINUTES, _MOST_WEIGHT = 15.0, 1.5
 _OUTCOMES = {Event.CANCELLED: "was cancelled", Event.REFUSED: "was too full to board"}
 _AT_THE_STOP = {
     Event.WAITED: "waited {took} for {line} at {stop}",
@@ -94,20 +96,34 @@ def memories_of(
             how = f"{in_minutes(late_s)} late" if (is_late := late_s > SURPRISING_S) else "on time"
             go = Mode(days.mode[row]).row.words.verb
             text = f"On {when} I chose to {go} to {place} for {purpose}, and was {how}."
-            note("concept", text, f"{place} {is_late}", row, time_s, emotion=0.2 + 0.8 * is_late)
+            felt = {"emotion": 0.2 + 0.8 * is_late, "weight": _weight_of(late_s / MINUTE_S)}
+            note("concept", text, f"{place} {is_late}", row, time_s, **felt)
 
     feelings = experience.of_subjects(rides.person, rides.line)
-    columns = rides.observation.tolist(), rides.line.tolist(), rides.crowding.tolist()
-    for n, line, crowding, *felt in zip(*columns, *feelings, strict=True):
+    columns = (
+        rides.observation.tolist(),
+        rides.line.tolist(),
+        rides.crowding.tolist(),
+        rides.minutes_lost.tolist(),
+    )
+    for n, line, crowding, minutes_lost, *feeling in zip(*columns, *feelings, strict=True):
         name = city.timetable.line_names[int(city.timetable.route_of(seen.trip[n]))]
         late_s, time_s = int(seen.end_s[n] - seen.scheduled_end_s[n]), int(seen.start_s[n])
         is_crowded = bool(seen.event[n] == Event.RODE and crowding >= STRIKING)
         text = f"On {date:%A} {part_of_day(time_s)}, {name} {_outcome(seen, n)}{' and crowded' * is_crowded}."
         emotion = min(0.3 + late_s / (3 * SURPRISING_S), 1.0) if seen.event[n] == Event.RODE else 1.0
-        more = {"subject": line, "verdict": verdict_on(*felt), "emotion": max(emotion, crowding)}
+        more = {"subject": line, "verdict": verdict_on(*feeling), "emotion": max(emotion, crowding)}
         # The latest ride that went wrong and the latest that did not are both kept.
         gist = f"{name} {more['emotion'] >= STRIKING}"
-        note("concept", text, gist, lived.observed_row[n], time_s, **more)
+        note(
+            "concept",
+            text,
+            gist,
+            lived.observed_row[n],
+            time_s,
+            weight=max(_weight_of(minutes_lost), crowding / 2),
+            **more,
+        )
     return memories
 
 
@@ -132,6 +148,10 @@ def reviews_of(panel: Ints, lived: LivedDay, morning: Snapshot) -> list[Review]:
             for person, place in zip(shut.person, shut.place, strict=True)
         ),
     ]
+
+
+def _weight_of(minutes_lost: float) -> float:
+    return min(max(minutes_lost, 0.0) / _FULL_WEIGHT_MINUTES, _MOST_WEIGHT)
 
 
 def _outcome(seen: Observations, n: int) -> str:

@@ -3,6 +3,7 @@
 The day is the respondent's. Code words the five stages, and the town supplies the person and the places.
 """
 
+import json
 import random
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -10,28 +11,32 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from pydantic import ValidationError
 
 from wayfolk.core.clock import DAY_START_S, HOUR_S, hhmm
 from wayfolk.core.modes import VEHICLE_MODES, Mode
 from wayfolk.core.vocabulary import DUTIES, Activity, Occupation
 from wayfolk.llm.model import Json
 from wayfolk.minds.panel.briefs import OCCUPATIONS
-from wayfolk.minds.panel.session import ACCEPTED, SUBMIT, THINK, AgentEnvironment, Session
+from wayfolk.minds.panel.environment import ACCEPTED, AgentEnvironment
+from wayfolk.minds.panel.phases import SUBMIT, THINK
+from wayfolk.minds.panel.session import Session
 from wayfolk.people.classes import day_type
 from wayfolk.people.population import People
 from wayfolk.people.survey.diaries import Survey
 from wayfolk.people.timing import NOMINAL_TRIP_S
 from wayfolk.planning.written import PlanEntry, as_agenda
 from wayfolk.tools.gazetteer import OWN_PLACES
-from wayfolk.tools.places import FoundPlaces
 from wayfolk.tools.snapshot import Snapshot
 from wayfolk.tools.travel import modes_of
 from wayfolk.training.examples import Example
-from wayfolk.training.outlines import Diary, Stay, Tour, diaries_in, in_words, stays_in, unrounded
+from wayfolk.training.outlines import Diary, Stay, Tour, diaries_in, stays_in, unrounded
 
-_GLANCES: dict[str, Json] = {"get_events": {}, "describe_area": {"near": "home", "radius_m": 200}}
-"""With nothing to look up, an agent must still call a tool. It is always the first of these that it has."""
+_GLANCES: dict[str, Json] = {
+    **{tool: {} for tool in ("get_events", "find_patterns", "list_meetings", "list_reviews", "get_schedule")},
+    "get_crowds": {"place": "home", "time": "12:00"},
+    "describe_area": {"near": "home", "radius_m": 200},
+}
+"""With nothing to look up in a phase, an agent calls the first of these that is on offer."""
 _WIDER_M = 20_000
 _SLIP_SHARE = 0.1
 
@@ -80,12 +85,13 @@ class _Actor:
             for mode, stays in unrounded(tours, dice)
         ]
         self._session = environment.open(_with_duties(city, person, self._tours), person)
+        self._has_run_out = False
 
     def act(self) -> Session | None:
         self._think()
         tours = _without_empty([tour._replace(stays=tuple(self._placed(tour))) for tour in self._tours])
-        if len(self._session.calls) == self._session.count(THINK):
-            self._glance()
+        if self._has_run_out:
+            return None
 
         evaluation = "Each place that was found is open then." if tours else "Nothing calls for a trip."
         tries = self._environment.study.agent.corrections + 1
@@ -102,8 +108,15 @@ class _Actor:
         return None
 
     def _call(self, tool: str, **arguments: Any) -> str:
-        call = {"tool": tool, "arguments": arguments}
-        self._session.record(call, result := self._environment.answer(self._session, call))
+        """Pass through the phases before the tool's own, doing the least that each asks."""
+        session, call = self._session, {"tool": tool, "arguments": arguments}
+        while tool not in session.offered:
+            if not any(tool in phase.tools for phase in session.phases[1:]):
+                self._has_run_out = True
+                return ""
+            glance = next(it for it in _GLANCES if it in session.offered)
+            self._call(glance, **_GLANCES[glance])
+        session.record(call, result := self._environment.answer(session, call))
         return result
 
     def _think(self) -> None:
@@ -116,7 +129,11 @@ class _Actor:
                 constraints=f"Sam is due for {duty}."
                 if (duty := _duty_of(self._tours))
                 else "No fixed hours.",
-                options=in_words(self._tours),
+                options=[
+                    {"activity": it.activity.label, "start": hhmm(it.start_s), "end": hhmm(it.end_s)}
+                    for it in stays_in(self._tours)
+                    if it.activity not in DUTIES
+                ],
             )
 
     def _placed(self, tour: Tour) -> Iterator[Stay]:
@@ -126,18 +143,13 @@ class _Actor:
             if stay.activity in DUTIES:
                 yield (last := stay._replace(place=(near := OWN_PLACES[stay.activity])))
                 continue
-            wish: Json = {"activity": stay.activity.label} if stay.activity != Activity.OTHER else {}
-            wish |= {"open_at": hhmm(stay.start_s), "limit": 2 if stay.activity == last.activity else 1}
+            sought = Activity.SERVICES if stay.activity == Activity.OTHER else stay.activity
+            wish = {"activity": sought.label, "open_at": hhmm(stay.start_s)}
             for area in ({"near": near}, {"near": near, "radius_m": _WIDER_M}):
                 found = _places_in(self._call("search_places", query=stay.activity.label, **area, **wish))
                 if others := [place for place in found if place != last.place]:
                     yield (last := stay._replace(place=others[0]))
                     break
-
-    def _glance(self) -> None:
-        offered = [tool["name"] for tool in self._environment.client.tools]
-        tool = next(name for name in _GLANCES if name in offered)
-        self._call(tool, **_GLANCES[tool])
 
     def _submit(self, tours: list[Tour], evaluation: str) -> str:
         def stop(stay: Stay, mode: Mode) -> Json:
@@ -207,7 +219,4 @@ def _without_empty(tours: list[Tour]) -> list[Tour]:
 
 
 def _places_in(result: str) -> list[str]:
-    try:
-        return [place.place_id for place in FoundPlaces.model_validate_json(result).places]
-    except ValidationError:  # It is an error.
-        return []
+    return [place["place_id"] for place in json.loads(result)["places"]] if result.endswith("]}") else []

@@ -12,7 +12,8 @@ import polars as pl
 
 from wayfolk.core.clock import HOUR_S, MINUTE_S, hhmm
 from wayfolk.core.vocabulary import Activity
-from wayfolk.minds.panel.session import AgentEnvironment
+from wayfolk.llm.forms import as_json
+from wayfolk.minds.panel.environment import AgentEnvironment
 from wayfolk.tools.snapshot import Snapshot
 from wayfolk.tools.social import list_contacts
 from wayfolk.training.examples import Example
@@ -28,8 +29,8 @@ def drills(environment: AgentEnvironment, city: Snapshot, count: int, seed: int)
         request, arguments = _filled(every[tool], _words(city, person, dice))
         session, call = environment.open(city, person), {"tool": tool, "arguments": arguments}
         if not (result := environment.answer(session, call)).startswith("Error"):
-            session.record(call, result)
-            yield Example.of(replace(session.prompt, user=request), f"town {people.household[person]}")
+            prompt = replace(session.prompt, user=request, turns=((as_json(call), result),))
+            yield Example.of(prompt, f"town {people.household[person]}")
 
 
 def _words(city: Snapshot, person: int, dice: random.Random) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from wayfolk.evaluation.markov import markov_days
 from wayfolk.llm.model import Prompt
 from wayfolk.minds.knowledge.base import Entry
 from wayfolk.minds.panel.briefs import OCCUPATIONS
-from wayfolk.minds.panel.session import FREE_DAY
+from wayfolk.minds.panel.environment import FREE_DAY
 from wayfolk.people.survey.diaries import Survey
 from wayfolk.training.examples import Example
 from wayfolk.training.outlines import diaries_in, in_words, stays_in, unrounded

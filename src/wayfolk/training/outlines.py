@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from wayfolk.core.clock import DAY_END_S, MINUTE_S, hhmm
 from wayfolk.core.modes import Mode
 from wayfolk.core.vocabulary import DUTIES, Activity
-from wayfolk.minds.panel.session import LONGEST_THOUGHT
+from wayfolk.minds.panel.outline import MOST_OUTINGS
 from wayfolk.people.survey.diaries import Survey
 
 
@@ -34,14 +34,11 @@ class Diary(NamedTuple):
 
 
 def in_words(tours: Sequence[Tour]) -> str:
-    """It ends with what to look up, since a small model cannot work that out as it goes."""
-    told = (f"{tour.mode.label}: {', '.join(map(str, tour.stays))}" for tour in tours)
-    wanted = (
-        f"{stay.activity.label} {hhmm(stay.start_s)}"
-        for stay in stays_in(tours)
-        if stay.activity not in DUTIES
-    )
-    return f"{'; '.join(told) or 'stay at home'}. Look up {', '.join(wanted) or 'nothing'}."
+    return f"{'; '.join(f'{it.mode.label}: {_listed(it.stays)}' for it in tours) or 'stay at home'}."
+
+
+def _listed(stays: Sequence[Stay]) -> str:
+    return ", ".join(map(str, stays))
 
 
 def stays_in(tours: Sequence[Tour]) -> list[Stay]:
@@ -71,7 +68,7 @@ def diaries_in(survey: Survey) -> Iterator[Diary]:
         ends = {trips[0]["from_activity"], trips[-1]["to_activity"]} if trips else {"home"}
         if ends == {"home"} and all(trip["depart_s"] < DAY_END_S for trip in trips):
             tours = _tours_of(trips)
-            if len(in_words(tours)) <= LONGEST_THOUGHT:
+            if sum(stay.activity not in DUTIES for stay in stays_in(tours)) <= MOST_OUTINGS:
                 yield Diary(person, tours)
 
 

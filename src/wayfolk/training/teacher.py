@@ -7,7 +7,8 @@ from wayfolk.core.errors import InputError
 from wayfolk.llm.forms import as_json
 from wayfolk.llm.journal import JOURNAL_FILE, Journal
 from wayfolk.llm.model import Json, Prompt
-from wayfolk.minds.panel.session import ACCEPTED, SUBMIT
+from wayfolk.minds.panel.environment import ACCEPTED
+from wayfolk.minds.panel.phases import SUBMIT
 from wayfolk.runs.run import Run
 from wayfolk.training.examples import Example
 
@@ -21,7 +22,9 @@ def lessons_of(teacher: Run, tools: Sequence[Json]) -> Iterator[Example]:
     with closing(Journal(teacher.folder / JOURNAL_FILE, is_read_only=True)) as journal:
         # The journal does not say whose a request was, but no two people's mornings go quite alike.
         asked = {
-            as_json([request.get("turns", []), reply]): request
+            as_json(
+                [[(said, told.partition("\n")[0]) for said, told in request.get("turns", [])], reply]
+            ): request
             for request, reply in journal.exchanges("agent")
         }
     calls = teacher.table("tool_calls").join(teacher.table("people"), on="person_id", maintain_order="left")
@@ -33,5 +36,6 @@ def lessons_of(teacher: Run, tools: Sequence[Json]) -> Iterator[Example]:
         )
         is_valid = day["tool"][-1] == SUBMIT and day["result"][-1] == ACCEPTED and set(day["tool"]) <= known
         if is_valid and (request := asked.get(as_json([turns[:-1], turns[-1][0]]))):
+            turns = (*map(tuple, request.get("turns", [])), turns[-1])  # These open each phase too.
             prompt = Prompt(request.get("system", ""), request["user"], tools=tuple(tools), turns=turns)
             yield Example.of(prompt, f"{teacher.study.seed} {day['household_id'][0]}")

@@ -13,6 +13,7 @@ from wayfolk.core.settings.sections import Fact, Trouble
 from wayfolk.core.settings.study import Study
 
 _EXAMPLES = {
+    "verdicts": False,
     "population": 150_000,
     "zones": "zones.csv",
     "places": "places.csv",

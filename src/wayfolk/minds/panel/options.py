@@ -31,7 +31,7 @@ class Option:
 
     @classmethod
     def of(cls, choices: ChoiceSet, offer: int, subjects: Mapping[int, Subject]) -> Self:
-        its, label = choices.offers[[offer]], choices.labels[int(offer)]
+        its, label = choices.offers[offer : offer + 1], choices.labels[int(offer)]
         name, action = _words(choices.kind, label, choices.about[int(its.choice[0])])
         aspects = aspects_of(
             (TOPICS[column] for column in np.flatnonzero(its.by_topic[0])),

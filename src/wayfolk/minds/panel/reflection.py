@@ -51,7 +51,7 @@ def _reflection(
     """Think over the line or place that struck the person most. An uneventful day gives no cause."""
     if not (striking := [it for it in today if it.kind == "concept" and it.is_striking]):
         return None
-    subject = max(striking, key=lambda memory: (bool(memory.subject), memory.emotion)).subject
+    subject = max(striking, key=lambda memory: (bool(memory.subject), memory.weight)).subject
     known = look_up(situation.town.city, [subject]).get(subject)
     notes = [it for it in striking if it.subject in (subject, 0)]
     name = known.name if known else "today's travel"
@@ -61,16 +61,19 @@ def _reflection(
 
 def _think(prompter: Prompter, kind: Kind, notes: Sequence[Memory], day: int, **blanks: str) -> Memory | None:
     """Return the model's thought on the notes that matter most, coloured by the person's character."""
-    if not (chosen := sorted(notes, key=lambda it: (not it.subject, -it.importance(day)))[:_MOST_NOTES]):
+    if not (
+        chosen := sorted(notes, key=lambda it: (not it.subject, -it.weight * it.importance(day)))[
+            :_MOST_NOTES
+        ]
+    ):
         return None
     prompt = prompter.fill(kind, notes=" ".join(memory.text for memory in chosen), **blanks)
     try:
         ending = prompter.write(prompt, max_tokens=_MOST_TOKENS, temperature=REASONING_TEMPERATURE)
     except NoAnswerError:
         return None
-    return Memory(
-        kind, f"{prompt.opening}{ending.rstrip('. ')}.", day, emotion=chosen[0].emotion, is_long_term=True
-    )
+    text, most = f"{prompt.opening}{ending.rstrip('. ')}.", chosen[0]
+    return Memory(kind, text, day, emotion=most.emotion, is_long_term=True, weight=most.weight)
 
 
 def names_the_unmet(text: str, met: Sequence[str]) -> bool:

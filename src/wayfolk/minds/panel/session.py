@@ -1,62 +1,25 @@
-"""An agent's morning: what it is told, and what comes of each call that it makes. No model is asked here."""
+"""An agent's morning: which tools are on offer, and what the agent is told next. No model is asked here."""
 
 from dataclasses import dataclass, field, replace
-from typing import Annotated
+from typing import Any
 
-from pydantic import BaseModel, Field, ValidationError
-
-from wayfolk.core.clock import DAY_START_S, seconds_of
-from wayfolk.core.errors import InputError
-from wayfolk.core.modes import Mode, ModeName
-from wayfolk.core.settings.study import Study
-from wayfolk.core.vocabulary import Activity, ActivityName
-from wayfolk.llm.forms import as_json, record, sentence, without_references
+from wayfolk.llm.chat import estimate_tokens
+from wayfolk.llm.forms import as_json
 from wayfolk.llm.model import Json, Prompt
-from wayfolk.minds.knowledge.base import Knowledge
-from wayfolk.minds.panel.briefs import STAGES, as_known, cues_for, persona
-from wayfolk.minds.panel.tool_client import ToolClient
-from wayfolk.minds.prompting import Template, fill
-from wayfolk.planning.written import Draft, PlanEntry, draft_day
-from wayfolk.tools.gazetteer import OWN_PLACES
-from wayfolk.tools.memory import summarise_memories
+from wayfolk.minds.panel.brevity import places_named_in
+from wayfolk.minds.panel.outline import Outing, free_hours
+from wayfolk.minds.panel.phases import PLACES, SUBMIT, THINK, Phase, for_outings, on_offer
+from wayfolk.minds.panel.plan_form import submit_tool
+from wayfolk.minds.prompting import Template
+from wayfolk.planning.written import Draft, PlanEntry
 from wayfolk.tools.snapshot import Snapshot
-from wayfolk.tools.temporal import get_schedule
+from wayfolk.tools.temporal import Entry
 from wayfolk.tools.travel import modes_of
-from wayfolk.tools.types import Time
 
-THINK, SUBMIT = "think", "submit_plan"
-LONGEST_THOUGHT = 200
-ACCEPTED, FREE_DAY = "Accepted.", "Sam has no work or school today."
-_QUESTION = "what to do today"
-Brief = Annotated[str, Field(json_schema_extra=sentence(LONGEST_THOUGHT))]
-
-
-class Stop(BaseModel):
-    activity: ActivityName
-    place: Annotated[str, Field(description="A place_id or a name.", json_schema_extra=sentence(60))]
-    start: Time
-    end: Time
-    mode: Annotated[ModeName, Field(description="How Sam gets there.")]
-
-
-class Plan(BaseModel):
-    evaluation: Annotated[Brief, Field(description="How the options compare.")]
-    stops: Annotated[list[Stop], Field(max_length=10)]
-    reason: Annotated[Brief, Field(description="Why Sam settles on this day.")]
-
-
-_OWN_TOOLS = (
-    {
-        "name": THINK,
-        "description": "Say who Sam is today, what Sam must and cannot do, and what to look into.",
-        "parameters": record(**dict.fromkeys(STAGES[:3], sentence(LONGEST_THOUGHT))),
-    },
-    {
-        "name": SUBMIT,
-        "description": "Hand in the day.",
-        "parameters": without_references(Plan.model_json_schema()),
-    },
-)
+_ROOM_TO_LOOK_UP = 1900
+"""In tokens. The tools, a plan and its corrections then still fit a context of 4,096."""
+_PLACE_ARGUMENTS = ("place", "near", "origin", "destination")
+_NO_OUTLINE = "whatever Sam goes out for"
 
 
 @dataclass
@@ -67,18 +30,70 @@ class Session:
     person: int
     prompt: Prompt
     known: list[str]
+    duties: list[Entry]
+    phases: list[Phase]
+    """Those that are left."""
+    openings: Template
+    steps_left: int
     calls: list[tuple[str, str, str]] = field(default_factory=list)
     """Each one's tool, arguments and result."""
     stages: dict[str, str] = field(default_factory=dict)
+    outline: list[Outing] | None = None
+    named: dict[str, str] = field(default_factory=dict)
+    """The place_id of each place that a tool has returned, by its name in lower case."""
     draft: Draft | None = None
     """The best plan so far. Without one, the person keeps to their usual day."""
     written: list[PlanEntry] | None = None
     """That plan as it was handed in, or else the last one."""
+    _told: set[str] = field(default_factory=set)
+
+    @property
+    def offered(self) -> tuple[str, ...]:
+        """A tool that has been called without arguments has nothing more to say."""
+        spent = {tool for tool, arguments, _ in self.calls if arguments == "{}"} - {SUBMIT}
+        return tuple(tool for phase in on_offer(self.phases) for tool in phase.tools if tool not in spent)
 
     def record(self, call: Json, result: str) -> None:
-        self.calls.append((call["tool"], as_json(call["arguments"]), result))
-        said = as_json({"tool": call["tool"], "arguments": call["arguments"]})
+        """The conversation only ever grows, so a server need not read any of it twice."""
+        self.calls.append((tool := call["tool"], as_json(call["arguments"]), result))
+        said = as_json({"tool": tool, "arguments": call["arguments"]})
         self.prompt = replace(self.prompt, turns=(*self.prompt.turns, (said, result)))
+        self.named = places_named_in(result) | self.named
+        if tool != SUBMIT:
+            self.steps_left -= tool != THINK
+            phase, *later = self._phases_from(tool)
+            self.go_on([phase.after_a_call()] * (phase.most > 1) + later)
+
+    def withdraw(self, tool: str) -> None:
+        """End the phase of a tool that the model wanted to ask the same again."""
+        self.go_on(self._phases_from(tool)[1:])
+
+    def keep_to(self, outline: list[Outing]) -> None:
+        """Look up one place for each outing, and leave the plan room only for these and the way home."""
+        self.outline, self.phases = outline, for_outings(self.phases, len(outline))
+        form = submit_tool(modes_of(self.city, self.person + 1), 2 * (len(outline) + len(self.duties)))
+        self.prompt = replace(self.prompt, tools=(*self.prompt.tools[:-1], form))
+
+    def go_on(self, phases: list[Phase]) -> None:
+        """Say what is new. Tools that can be done without are not named, or a small model would try each."""
+        self.phases = [it for it in phases if it.tools[0] in (THINK, SUBMIT) or not self._must_hand_in]
+        due = [self._opening(it) for it in on_offer(self.phases) if it.name in self.openings]
+        if new := [line for line in due if line not in self._told]:
+            self._told.update(new)
+            self._tell(" ".join(new))
+
+    def with_place_ids(self, arguments: Any) -> Any:
+        """A name means the place that a tool gave under it, though many in the city may share it."""
+        if isinstance(arguments, list):
+            return list(map(self.with_place_ids, arguments))
+        if not isinstance(arguments, dict):
+            return arguments
+        return {
+            name: self.named.get(it.lower(), it)
+            if name in _PLACE_ARGUMENTS and isinstance(it, str)
+            else self.with_place_ids(it)
+            for name, it in arguments.items()
+        }
 
     def count(self, tool: str) -> int:
         return sum(called == tool for called, _, _ in self.calls)
@@ -86,82 +101,28 @@ class Session:
     def has_made(self, call: Json) -> bool:
         return any(made[:2] == (call["tool"], as_json(call["arguments"])) for made in self.calls)
 
+    def _phases_from(self, tool: str) -> list[Phase]:
+        return self.phases[next(n for n, phase in enumerate(self.phases) if tool in phase.tools) :]
 
-@dataclass(frozen=True)
-class AgentEnvironment:
-    """Briefs agents, and answers their calls."""
+    def _opening(self, phase: Phase) -> str:
+        outline = self.outline or []
+        outing = outline[-max(phase.least, 1)] if outline and phase.name == PLACES else _NO_OUTLINE
+        stays: list[Entry | Outing] = [*self.duties, *outline]
+        stays.sort(key=lambda stay: stay.start.zfill(5))
+        stops = [f"{it.activity} {it.start}-{it.end}" for it in stays]
+        stops += [_NO_OUTLINE] * (self.outline is None)
+        line = self.openings[phase.name].format(
+            free=free_hours(self.duties), outing=outing, stops=", ".join(stops) or "none"
+        )
+        return f"{line} Call {' or '.join(phase.tools)}."
 
-    study: Study
-    template: Template
-    client: ToolClient
-    knowledge: Knowledge
+    @property
+    def _must_hand_in(self) -> bool:
+        text = as_json([self.prompt.system, self.prompt.user, self.prompt.turns])
+        return self.steps_left <= 0 or estimate_tokens(text) > _ROOM_TO_LOOK_UP
 
-    def open(self, city: Snapshot, person: int) -> Session:
-        own = _OWN_TOOLS if self.study.asking.stages else _OWN_TOOLS[1:]
-        facts = [said.text for said in city.facts.held_by(person, city.date)]
-        cues = cues_for(city.people, person, city.date, _QUESTION, facts)
-        known = self.knowledge.recall(cues)
-        prompt = fill(self.template, "agent", brief=[*self._brief(city, person, facts), *as_known(known)])
-        return Session(city, person, replace(prompt, tools=(*self.client.tools, *own)), known)
-
-    def answer(self, session: Session, call: Json) -> str:
-        name, arguments = call["tool"], call["arguments"]
-        if name == SUBMIT:
-            objections = _judge(session, arguments)
-            return f"Objections: {' '.join(objections)}" if objections else ACCEPTED
-        if session.has_made(call):
-            return "Error: you have made this very call already."
-        if name == THINK:
-            session.stages |= {stage: str(arguments[stage]) for stage in STAGES[:3] if stage in arguments}
-            return "Now look up what the day needs, such as a place for each stop."
-        return self.client.call(name, arguments, session.city, session.person + 1)
-
-    def _brief(self, city: Snapshot, person: int, facts: list[str]) -> list[str]:
-        people = city.people
-        modes = ", ".join(mode.label for mode in modes_of(city, person + 1))
-        fixed = [entry for entry in get_schedule(city, person + 1).entries if entry.is_fixed]
-        lessons = summarise_memories(city, person + 1).lessons if "memory" in self.study.agent.suites else []
-        return [
-            " ".join([persona(people, person), *facts]),
-            f"It is {city.date:%A} {city.date}. Sam can go by {modes}.",
-            *(f"Sam is due for {it.activity} at {it.place} from {it.start} to {it.end}." for it in fixed),
-            *([] if fixed else [FREE_DAY]),
-            *(f"Sam remembers: {lesson}" for lesson in lessons),
-        ]
-
-
-def _judge(session: Session, arguments: Json) -> list[str]:
-    try:
-        plan = Plan.model_validate(arguments)
-    except ValidationError as error:
-        return [f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}." for fault in error.errors()[:3]]
-    city = session.city
-    entries = [_as_entry(city, stop, session.person + 1) for stop in plan.stops]
-    draft = draft_day(city, session.person, entries)
-    # A plan of which nothing is left must not pass for a choice to stay at home.
-    is_better = len(draft.agenda) > 1 and (not session.draft or draft.merit >= session.draft.merit)
-    if is_better or not draft.objections:
-        session.draft = draft
-        session.stages |= {"evaluation": plan.evaluation, "decision": plan.reason}
-    if session.draft is draft or not session.draft:
-        session.written = entries
-    return draft.objections
-
-
-def _as_entry(city: Snapshot, stop: Stop, person_id: int) -> PlanEntry:
-    """Home, work and school are the person's own, whatever the plan calls them."""
-    activity = Activity[stop.activity.upper()]
-    entry = PlanEntry(activity, -1, DAY_START_S, DAY_START_S, Mode[stop.mode.upper()])
-    try:
-        entry = entry._replace(place=city.place(OWN_PLACES.get(activity, stop.place), person_id))
-    except InputError as error:
-        entry = entry._replace(objection=str(error))
-    try:
-        entry = entry._replace(start_s=seconds_of(stop.start), end_s=seconds_of(stop.end))
-    except InputError as error:
-        return entry._replace(objection=str(error))
-    if entry.objection or activity in (*OWN_PLACES, Activity.ESCORT, Activity.OTHER):
-        return entry
-    if not city.places.table["serves"][entry.place] & activity.bit:
-        return entry._replace(objection=f"{city.places.label[entry.place]} is no place for {activity.label}")
-    return entry
+    def _tell(self, line: str) -> None:
+        if turns := self.prompt.turns:
+            self.prompt = replace(self.prompt, turns=(*turns[:-1], (turns[-1][0], f"{turns[-1][1]}\n{line}")))
+        else:
+            self.prompt = replace(self.prompt, user=f"{self.prompt.user}\n{line}")

@@ -38,7 +38,7 @@ def named_in(text: str, city: City) -> list[int]:
     """Return every line and place that a text names, and every branch of a chain."""
     names = pl.concat([city.timetable.line_names, city.places.table["name"]])
     identities = np.concatenate([city.timetable.route_identity, city.places.identity])
-    is_within = pl.select(pl.lit(text.lower()).str.contains(names.str.to_lowercase(), literal=True))
+    is_within = pl.select(pl.lit(text.lower()).str.contains(pl.lit(names).str.to_lowercase(), literal=True))
     rows = is_within.to_series().arg_true().to_list()
     return list(dict.fromkeys(int(identities[row]) for row in rows if mentions(text, names[row])))
 

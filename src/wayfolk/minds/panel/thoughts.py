@@ -95,7 +95,7 @@ class Thinker:
                 not memory.is_thought or self._reader.matters(memory.text)
             ):
                 age = 0 if memory.kind == "planted" else day - memory.day - 1
-                weight = MEMORY_WEIGHT * (1 - self._forgetting) ** max(age, 0)
+                weight = MEMORY_WEIGHT * memory.weight * (1 - self._forgetting) ** max(age, 0)
                 notes.append(Note(memory.text, weight * (memory.is_thought or memory.is_striking)))
         kept = sorted(notes, key=lambda note: -note.weight)[:_MOST_NOTES]
         return [note for note in notes if note in kept]

@@ -1,6 +1,5 @@
 """An agent's MCP client: connected to the six suites, and to any servers of the user's own."""
 
-import json
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -15,14 +14,15 @@ from mcp.types import INVALID_PARAMS, TextContent
 from wayfolk.core.errors import InputError, WayfolkError
 from wayfolk.core.network import may_use_a_proxy, secret_in
 from wayfolk.core.settings.models import Suite, ToolServer
-from wayfolk.llm.forms import without_references
+from wayfolk.llm.forms import as_json, without_references
 from wayfolk.llm.model import Json
+from wayfolk.minds.panel.brevity import NEEDED_OF_THE_AGENT, SET_FOR_THE_AGENT, brief_result, brief_schema
 from wayfolk.tools.server import build_server
 from wayfolk.tools.snapshot import Snapshot
 from wayfolk.tools.types import Request
 
 _PATIENCE_S = 120.0
-_LONGEST_RESULT, _LONGEST_ERROR = 1500, 300
+_LONGEST_ATTACHED_RESULT, _LONGEST_ERROR = 1500, 300
 _PERSON = "person_id"
 
 
@@ -32,6 +32,7 @@ class _Listed(NamedTuple):
     server: str | None
     """None for the six suites."""
     is_personal: bool
+    preset: Json
 
 
 class ToolClient:
@@ -60,12 +61,15 @@ class ToolClient:
                 schema["required"] = [
                     it for it in schema.get("required", ()) if not (is_personal and it == _PERSON)
                 ]
-                self._listed[name] = _Listed(client, tool.name, server, is_personal)
+                schema["required"] += () if server else NEEDED_OF_THE_AGENT.get(name, ())
+                takes = () if server else schema["properties"]
+                preset = {name: value for name, value in SET_FOR_THE_AGENT.items() if name in takes}
+                self._listed[name] = _Listed(client, tool.name, server, is_personal, preset)
                 self.tools.append(
                     {
                         "name": name,
                         "description": " ".join((tool.description or "").split()),
-                        "parameters": schema,
+                        "parameters": schema if server else brief_schema(schema),
                     }
                 )
             if not (cursor := page.next_cursor):
@@ -79,7 +83,7 @@ class ToolClient:
         listed, self.city = self._listed[name], city
         own = {_PERSON: person_id} if listed.is_personal else {}
         try:
-            result = self._portal.call(listed.client.call_tool, listed.name, arguments | own)
+            result = self._portal.call(listed.client.call_tool, listed.name, listed.preset | arguments | own)
         except MCPError as error:
             if error.code == INVALID_PARAMS:  # The model's fault, which the same command would only repeat.
                 return " ".join(f"Error: {error}".split())[:_LONGEST_ERROR]
@@ -92,11 +96,11 @@ class ToolClient:
             return " ".join(f"Error: {text.removeprefix(f'Error executing tool {listed.name}: ')}".split())[
                 :_LONGEST_ERROR
             ]
+        if not listed.server:
+            return brief_result(result.structured_content or {})
         if result.structured_content is not None:
-            text = json.dumps(
-                _without_blanks(result.structured_content), ensure_ascii=False, separators=(",", ":")
-            )
-        return text[:_LONGEST_RESULT]
+            text = as_json(result.structured_content)
+        return " ".join(text.split())[:_LONGEST_ATTACHED_RESULT]
 
 
 @contextmanager
@@ -146,9 +150,3 @@ def _attach(server: ToolServer, toolbox: ToolClient, enter: Callable[[Any], Any]
             f"The MCP server {server.name} cannot be used ({type(cause).__name__}). "
             f"Check that {server.url or server.command[0]} runs, or remove it from the study."
         ) from error
-
-
-def _without_blanks(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {name: _without_blanks(item) for name, item in value.items() if item is not None}
-    return [_without_blanks(item) for item in value] if isinstance(value, list) else value
