@@ -36,7 +36,14 @@ def main() -> None:
         },
     )
     days = measures_by_day(wayfolk.run(study, arguments.out, workers=arguments.workers))
-    for name in ("change_rate", "arrival_late_time", "lateness", "options_offered", "tokens"):
+    for name in (
+        "change_rate",
+        "arrival_late_time",
+        "lateness",
+        "options_offered",
+        "tokens",
+        "model_seconds",
+    ):
         weeks = (days[name][first : first + 5].mean() for first in range(0, days.height, 5))
         print(f"{name} by week:", *(f"{mean:.2f}" for mean in weeks if mean is not None))
 

@@ -9,7 +9,6 @@ facts together. A decision is compared if both runs had it with the same options
 import argparse
 import tempfile
 from pathlib import Path
-from unittest.mock import patch
 
 import polars as pl
 
@@ -26,11 +25,7 @@ def main() -> None:
     settings = {"days": 1, "panel": 0, "meeting_share": 0, "report": False, "learning": {"long_term": False}}
     study = wayfolk.Study(osm=town.osm, gtfs=town.gtfs, **vars(parser.parse_args()), **settings)
 
-    # Reasons are worded after the choice, so leaving them out changes nothing here but the time.
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        patch("wayfolk.minds.panel.reasons.word", return_value=("", "code")),
-    ):
+    with tempfile.TemporaryDirectory() as folder:
         runs = {
             mind: wayfolk.run(study.changed(mind=mind), Path(folder, mind))
             for mind in ("guided", "shared", "rules")

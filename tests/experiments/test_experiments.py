@@ -12,7 +12,7 @@ from wayfolk import open_run, run
 from wayfolk.evaluation.intervals import jackknife_margin
 from wayfolk.people.profile import load_profile
 
-from support.agents import diner, plan, scripted, stop
+from support.agents import day, diner, plan, scripted, stop
 from support.servers import StandIn, serving
 from support.surveys import survey_rows, write_survey
 
@@ -92,13 +92,14 @@ def test_models_get_the_same_people_and_options_and_a_blind_judge(experiment, tm
 
 
 def test_plans_are_scored_as_written_and_not_as_repaired(experiment, tmp_path):
-    lost = scripted(
-        plan(stop("shopping", "Nowhere", "10:00", "11:00"), stop("dining", "Atlantis", "12:00", "13:00"))
-    )
+    lost = scripted(*day(stop("shopping", "Nowhere", "20:00"), stop("dining", "Atlantis", "21:00")))
     with serving(StandIn(agent=lost)) as url:
         flags = ["--model", "m", "--base-url", url, "--people", 3, "--days", 1, "--seeds", 1]
         experiment("models", *flags, settings="mind = 'agent'")
-    assert (values(tmp_path, "valid")["m, prior"], values(tmp_path, "trips")["m, prior"]) == (0, 3)
+    assert (values(tmp_path, "valid")["m, prior"], values(tmp_path, "open_places")["m, prior"]) == (0, 0)
+    lived = runs(tmp_path)[0]
+    assert lived.table("plans").filter(activity="dining").height == 3
+    assert values(tmp_path, "trips")["m, prior"] > lived.table("trips").height / 3
 
 
 def test_trial_is_not_charged_for_the_memory_of_those_before_it(experiment, monkeypatch):

@@ -11,10 +11,10 @@ import pytest
 from wayfolk import run
 from wayfolk.core.errors import InputError
 from wayfolk.minds.panel.brevity import brief_result, places_named_in
-from wayfolk.minds.panel.outline import free_hours
+from wayfolk.minds.panel.outline import Outing, free_hours, in_tours, in_turn
 from wayfolk.tools.server import TOOLS
 
-from support.agents import MEAL, THOUGHTS, diner, plan, scripted, stop
+from support.agents import day, diner, outline, plan, scripted, stop
 from support.servers import StandIn, serving
 
 pytestmark = pytest.mark.usefixtures("hourly_ticks")
@@ -81,11 +81,8 @@ def test_calls_through_a_schema_give_the_same_days_as_native_ones(live, dined):
 
 
 def test_agent_hears_the_validators_objections_and_corrects_its_plan(live, restaurant):
-    at_night, nowhere = (
-        stop("dining", restaurant, "4:30", "5:00"),
-        stop("shopping", "Atlantis", "9:00", "9:30"),
-    )
-    lived, _ = live(scripted(plan(at_night, nowhere), plan(stop("dining", restaurant, "20:30", "21:00"))))
+    at_night, nowhere = stop("dining", restaurant, "4:30"), stop("shopping", "Atlantis", "20:00")
+    lived, _ = live(scripted(*day(at_night, nowhere), plan()))
     objections, verdict = results(lived, "submit_plan")
     assert "no place called 'Atlantis'" in objections
     assert "is closed then" in objections
@@ -93,19 +90,36 @@ def test_agent_hears_the_validators_objections_and_corrects_its_plan(live, resta
 
 
 def test_plan_that_stays_wrong_is_repaired_by_code_and_counted(live, restaurant):
-    by_car, by_bus = (
-        stop("dining", restaurant, "20:30", "21:00", "car"),
-        stop("other", "work", "22:30", "23:00", "transit"),
+    lived, _ = live(
+        scripted(*day(stop("dining", restaurant, "20:30"), stop("shopping", restaurant, "22:30")))
     )
-    lived, _ = live(scripted(plan(by_car, by_bus)))
-    counts = lived.summary()["counts"]
+    counts, me = lived.summary()["counts"], lived.summary()["panel"][0]
     assert (counts["plans_repaired"], counts["invalid_days"]) == (1, 0)
-    assert lived.table("trips").filter(person_id=lived.summary()["panel"][0])["decided_by"][0] == "fallback"
+    assert lived.table("trips").filter(person_id=me)["to_activity"].to_list()[-2:] == ["dining", "home"]
 
 
-def test_useless_plan_is_not_passed_off_as_a_day_at_home(live):
-    lived, _ = live(scripted(plan(stop("shopping", "Atlantis", "9:00", "9:30"))))
+def test_useless_plan_is_not_passed_off_as_a_day_at_home(live, monkeypatch):
+    monkeypatch.setattr(
+        "wayfolk.minds.panel.environment.get_schedule", lambda *_: SimpleNamespace(entries=[])
+    )
+    lived, _ = live(scripted(*day(stop("shopping", "Atlantis", "9:00"))))
     assert lived.table("decisions").filter(kind="plan")["decided_by"].to_list() == ["fallback"]
+
+
+def test_outline_that_cannot_be_read_is_objected_to_and_leaves_no_outing(live):
+    lived, _ = live(scripted(outline(stop("dining", "", "noon")), plan()))
+    assert results(lived, "think")[0].startswith("Objections: options.0.start")
+    assert results(lived, "search_places") == []
+
+
+def test_without_the_stages_an_agent_outlines_and_plans_with_no_reasoning_first(live):
+    _, server = live(diner, asking={"stages": False})
+    forms = {
+        tool["function"]["name"]: list(tool["function"]["parameters"]["properties"])
+        for body in server.bodies
+        for tool in body.get("tools", ())
+    }
+    assert (forms["think"], forms["submit_plan"]) == (["options"], ["places", "modes", "reason"])
 
 
 def test_each_phase_offers_only_its_own_tools_and_the_whole_morning_fits_a_small_context(dined):
@@ -129,21 +143,20 @@ def test_step_limit_forces_a_plan_and_suites_can_be_switched_off(live):
     assert made == ["get_schedule", "think", "measure_interval", "submit_plan"]
 
 
-def test_outline_sets_the_places_to_look_up_and_the_room_in_the_plan(live):
-    def morning(*outings):
-        thoughts = ("think", THOUGHTS | {"options": list(outings)})
-        looks = [("describe_area", {"near": near}) for near in ("home", "Old Town")]
-        lived, server = live(scripted(thoughts, *looks[: len(outings)], plan()), weekdays_only=True)
-        last = [body for body in server.bodies if "tools" in body][-1]
-        room = last["tools"][-1]["function"]["parameters"]["properties"]["stops"]["maxItems"]
-        return lived.table("tool_calls")["tool"].to_list().count("describe_area"), room, str(last["messages"])
-
-    looked, least_room, _ = morning()
-    assert looked == 0
-    looked, room, told = morning({"activity": "shopping", "start": "19:00", "end": "19:30"}, MEAL)
-    assert (looked, room > least_room) == (2, True)
-    assert "Find a place for shopping 19:00-19:30." in told
-    assert "shopping 19:00-19:30, dining 20:30-21:15." in told
+def test_each_outing_is_looked_up_and_the_plan_chooses_among_the_places_that_would_do(live):
+    stops = stop("shopping", "", "19:00"), stop("dining", "", "20:30", 45)
+    looks = [
+        ("search_places", {"query": "food", "activity": it["activity"], "open_at": "12:00", "radius_m": 9000})
+        for it in stops
+    ]
+    lived, server = live(scripted(outline(*stops), *looks, plan()))
+    last = [body for body in server.bodies if "tools" in body][-1]
+    places = last["tools"][-1]["function"]["parameters"]["properties"]["places"]["properties"]
+    shops, restaurants = (set(places_named_in(it)) for it in results(lived, "search_places"))
+    assert list(places) == ["shopping", "dining"]
+    assert set(places["dining"]["enum"]) >= {*restaurants, "leave out"}
+    assert shops - set(places["dining"]["enum"])
+    assert "Find a place for dining 20:30-21:15" in str(last["messages"])
 
 
 @pytest.mark.parametrize(
@@ -159,9 +172,24 @@ def test_free_hours_leave_time_to_travel(duties, free):
     assert free_hours([SimpleNamespace(start=start, end=end) for start, end in duties]) == free
 
 
+def test_outings_wait_their_turn_and_a_long_gap_is_spent_at_home():
+    work = SimpleNamespace(activity="work", start="09:00", end="17:00")
+    wishes = [
+        ("dining", "16:30", 60),
+        ("shopping", "17:30", 20),
+        ("leisure", "21:00", 90),
+        ("escort", "8:30", 10),
+    ]
+    day = in_turn([Outing(activity=what, start=at, minutes=long) for what, at, long in wishes], [work])
+    assert [list(map(str, tour)) for tour in in_tours(day)] == [
+        ["escort 08:30-08:40", "work 09:00-17:00", "dining 17:15-18:15", "shopping 18:30-18:50"],
+        ["leisure 21:00-22:30"],
+    ]
+
+
 def test_name_stands_for_the_first_place_that_a_tool_gave_under_it():
     found = [{"name": 'The "Ship"', "place_id": "n1"}, {"name": 'The "Ship"', "place_id": "n2"}]
-    assert places_named_in(brief_result({"places": found})) == {'the "ship"': "n1"}
+    assert places_named_in(brief_result({"places": found})) == {'The "Ship"': "n1"}
 
 
 def test_call_is_never_made_twice_and_a_long_morning_ends_before_the_brief_is_lost(live, monkeypatch):

@@ -1,25 +1,39 @@
 """What a stand-in server does as an agent, given the brief, its calls and their results, and the offer."""
 
 import json
-import re
 
-MEAL = {"activity": "dining", "start": "20:30", "end": "21:15"}
+MEAL = {"activity": "dining", "start": "20:30", "minutes": 45}
 THOUGHTS = {"situation": "An ordinary day.", "constraints": "Work.", "options": [MEAL]}
 _IDLE = {
     "think": THOUGHTS,
     **{
         tool: {} for tool in ("get_weather", "find_patterns", "list_meetings", "list_reviews", "get_schedule")
     },
-    "describe_area": {"near": "home"},
+    "search_places": {"query": "bread", "activity": "shopping", "open_at": "12:00"},
 }
 
 
-def stop(activity, place, start, end, mode="car_passenger"):
-    return {"activity": activity, "place": place, "start": start, "end": end, "mode": mode}
+def stop(activity, place, start, minutes=30):
+    return {"activity": activity, "place": place, "start": start, "minutes": minutes}
 
 
-def plan(*stops):
-    return "submit_plan", {"evaluation": "A meal suits.", "stops": list(stops), "reason": "I am hungry."}
+def outline(*stops):
+    options = [{name: it[name] for name in it if name != "place"} for it in stops]
+    return "think", THOUGHTS | {"options": options}
+
+
+def plan(*stops, mode="car_passenger"):
+    """With no stop, it stays at home. There are modes to spare, since the duties may make more tours."""
+    return "submit_plan", {
+        "evaluation": "A meal suits.",
+        "places": {it["activity"]: it["place"] for it in stops},
+        "modes": {f"tour {number}": mode for number in range(1, 6) if stops},
+        "reason": "I am hungry.",
+    }
+
+
+def day(*stops):
+    return outline(*stops), plan(*stops)
 
 
 def idle(offered):
@@ -28,7 +42,7 @@ def idle(offered):
 
 
 def diner(brief, made, offered):
-    """Goes to any duty, and then to a restaurant that it looks up."""
+    """Goes to any duty, and to a restaurant that it looks up."""
     found = [json.loads(result)["places"] for tool, result in made if tool == "search_places"]
     if "search_places" in offered and not found:
         return "search_places", {
@@ -39,9 +53,7 @@ def diner(brief, made, offered):
         }
     if "submit_plan" not in offered:
         return idle(offered)
-    duties = re.findall(r"due for (\w+) at (.*) from (\S+) to (\S+)\.", brief)[:1]
-    meal = [stop("dining", place["place_id"], "20:30", "21:15") for places in found for place in places[:1]]
-    return plan(*(stop(*duty) for duty in duties if duty[3] < "19:30"), *meal)
+    return plan(*(stop("dining", place["name"], "20:30") for places in found for place in places[:1]))
 
 
 def scripted(*calls):

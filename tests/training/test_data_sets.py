@@ -1,5 +1,4 @@
 import json
-import re
 
 import pytest
 
@@ -45,7 +44,7 @@ def survey_of(folder, *days):
 @pytest.fixture(scope="module")
 def teacher(town_study, tmp_path_factory):
     """Of its agents, those who are out of work write a plan that is never accepted."""
-    hopeless = scripted(plan(stop("dining", "Nowhere", "20:00", "21:00")))
+    hopeless = scripted(plan(stop("dining", "Nowhere", "20:30")))
 
     def agent(brief, made, offered):
         return (diner if "due for" in brief else hopeless)(brief, made, offered)
@@ -121,15 +120,15 @@ def test_demonstrations_go_from_easy_to_hard_and_only_the_correction_of_a_mistak
         assert [not call["weight"] for call in calls[:-1]] == objected
 
 
-def test_acted_plan_copies_the_hours_that_the_brief_states(data):
-    workers = [it for it in data["tools", "train"] if "due for work" in it["messages"][1]["content"]]
-    assert len(workers) > 10
-    for morning in workers:
-        first, _, second = calls_in(morning)[-1]["arguments"]["stops"]
-        stated = re.findall(
-            r"from (\S+) to (\S+)\.", morning["messages"][1]["content"].partition("Background")[0]
-        )
-        assert stated == [(shift["start"], shift["end"]) for shift in (first, second)]
+def test_acted_plan_places_just_the_outings_of_its_outline(data):
+    mornings = [calls_in(it) for it in data["demonstrations", "train"]]
+    outlined = [
+        next(it for it in calls if it["tool"] == "think")["arguments"]["options"] for calls in mornings
+    ]
+    assert sum(map(bool, outlined)) > 10
+    for calls, outings in zip(mornings, outlined, strict=True):
+        placed = [name.split()[0] for name in calls[-1]["arguments"]["places"]]
+        assert sorted(placed) == sorted(it["activity"] for it in outings)
 
 
 def test_every_tool_is_practised(data):

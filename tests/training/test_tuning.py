@@ -123,7 +123,7 @@ def test_whether_a_plan_goes_on_weighs_most(smollm):
     tokenizer = transformers.AutoTokenizer.from_pretrained(smollm)
     plan = '{"stops": [{"mode": "car_passenger"}, {"mode": "walk"}], "reason": "It suits me."}'
     ids, weights = encode(example((plan, "")), tokenizer)
-    assert [tokenizer.decode(token) for token in ids[weights > 1]] == ['"},', '"}']
+    assert [tokenizer.decode(token) for token in ids[weights > 1]] == [" [{", '"},', "],"]
 
 
 def test_reading_the_shared_start_once_gives_the_same_gradient(tiny):

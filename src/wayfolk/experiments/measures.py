@@ -149,9 +149,7 @@ def _ratios_of(run: Run) -> dict[str, tuple[float, float]]:
     for trouble in run.study.world.troubles[-1:]:
         taken, offered = choices_of(run, trouble.line)
         rides = run.scan("legs").filter(line=trouble.line).collect().height
-        ratios = (
-            {"unreliable_line": (100 * taken, offered), "unreliable_rides": (rides, days)} if offered else {}
-        )
+        ratios = {"unreliable_line": (100 * taken, offered), "unreliable_rides": (rides, days)}
     return ratios | {
         "valid": (100 * (accepted if plans else days - counts["repaired_days"]), days),
         "valid_at_once": (100 * (accepted - counts["plans_corrected"]), plans),

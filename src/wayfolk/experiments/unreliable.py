@@ -9,7 +9,7 @@ from wayfolk.core.errors import InputError
 from wayfolk.core.settings.study import Study
 from wayfolk.runs.run import Run
 
-_TRIAL_DAYS = 2
+_MOST_TRIAL_DAYS = 10
 
 
 def with_unreliable_line(study: Study, factor: float, threads: int) -> Study:
@@ -19,7 +19,10 @@ def with_unreliable_line(study: Study, factor: float, threads: int) -> Study:
     that its riders cannot avoid would show nothing of what they remember.
     """
     plain = study.without_a_model().changed(
-        days=_TRIAL_DAYS, report=False, budget={"minutes": None}, learning={"experience": False}
+        days=min(study.days, _MOST_TRIAL_DAYS),
+        report=False,
+        budget={"minutes": None},
+        learning={"experience": False},
     )
     with tempfile.TemporaryDirectory() as folder:
         lived = run(plain, folder, workers=threads)

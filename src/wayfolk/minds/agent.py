@@ -108,7 +108,7 @@ class AgentMind(GuidedMind):
 
 
 def _account(session: Session) -> Account:
-    stages = [Stage(name, "model", session.stages[name]) for name in STAGES if name in session.stages]
+    stages = [Stage(name, "model", session.stages[name]) for name in STAGES if session.stages.get(name)]
     return Account(session.stages["decision"], "model", stages, [], [], session.known)
 
 

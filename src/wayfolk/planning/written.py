@@ -16,8 +16,8 @@ from wayfolk.planning.validate import Fault, validate
 
 _BEARABLE_LATENESS_S = 15 * MINUTE_S
 _OBJECTIONS = {
-    Fault.NO_ITINERARY: "there is no bearable way to {place} by {mode} at that time",
-    Fault.CLOSED: "{place} is closed then, so choose another time or place",
+    Fault.NO_ITINERARY: "there is no bearable way to {place} by {mode} at that time, so choose a faster mode",
+    Fault.CLOSED: "{place} is closed then, so choose another place or leave it out",
     Fault.PAST_END_OF_DAY: "the day would run past 04:00",
     Fault.NO_LICENCE: "Sam has no driving licence, so use walk, transit or car_passenger",
     Fault.NO_VEHICLE: "Sam has no {mode}, so use walk, transit or car_passenger",
@@ -101,7 +101,9 @@ def _objections_to(situation: Situation, agenda: Agenda) -> list[str]:
     for row in np.flatnonzero(
         (days.arrive_s > agenda.start_s + _BEARABLE_LATENESS_S) & (days.activity != Activity.HOME)
     ):
-        found[row] = f"Sam cannot be there before {hhmm(days.arrive_s[row])}"
+        found[row] = (
+            f"Sam cannot be there before {hhmm(days.arrive_s[row])}, so go faster or leave a stop out"
+        )
     # Of an activity's faults, the first is the cause of the others.
     for row, fault in zip(faults.row[::-1], map(Fault, faults.fault[::-1]), strict=True):
         words = {

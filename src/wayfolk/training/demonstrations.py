@@ -3,22 +3,23 @@
 The day is the respondent's. Code words the five stages, and the town supplies the person and the places.
 """
 
-import json
 import random
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from wayfolk.core.clock import DAY_START_S, HOUR_S, hhmm
+from wayfolk.core.clock import MINUTE_S, hhmm
 from wayfolk.core.modes import VEHICLE_MODES, Mode
 from wayfolk.core.vocabulary import DUTIES, Activity, Occupation
 from wayfolk.llm.model import Json
+from wayfolk.minds.panel.brevity import places_named_in
 from wayfolk.minds.panel.briefs import OCCUPATIONS
-from wayfolk.minds.panel.environment import ACCEPTED, AgentEnvironment
+from wayfolk.minds.panel.environment import ACCEPTED, NOTED, AgentEnvironment
+from wayfolk.minds.panel.outline import LEAST_MINUTES, Slot
 from wayfolk.minds.panel.phases import SUBMIT, THINK
+from wayfolk.minds.panel.plan_form import LEAVE_OUT
 from wayfolk.minds.panel.session import Session
 from wayfolk.people.classes import day_type
 from wayfolk.people.population import People
@@ -27,14 +28,13 @@ from wayfolk.people.timing import NOMINAL_TRIP_S
 from wayfolk.planning.written import PlanEntry, as_agenda
 from wayfolk.tools.gazetteer import OWN_PLACES
 from wayfolk.tools.snapshot import Snapshot
-from wayfolk.tools.travel import modes_of
 from wayfolk.training.examples import Example
 from wayfolk.training.outlines import Diary, Stay, Tour, diaries_in, stays_in, unrounded
 
 _GLANCES: dict[str, Json] = {
     **{tool: {} for tool in ("get_events", "find_patterns", "list_meetings", "list_reviews", "get_schedule")},
     "get_crowds": {"place": "home", "time": "12:00"},
-    "describe_area": {"near": "home", "radius_m": 200},
+    "search_places": {"query": "shopping", "activity": "shopping", "open_at": "12:00"},
 }
 """With nothing to look up in a phase, an agent calls the first of these that is on offer."""
 _WIDER_M = 20_000
@@ -49,7 +49,9 @@ def demonstrations(
     for diary in diaries_in(survey.drawn(count, seed)):
         city = dice.choice([it for it in mornings if day_type(it.date) == diary.person["day_type"]])
         person = _look_alike(city.people, diary, dice)
-        if person is not None and (session := _Actor(environment, city, person, diary.tours, dice).act()):
+        tours = unrounded(diary.tours, dice)
+        slips = dice.random() < _SLIP_SHARE
+        if person is not None and (session := _Actor(environment, city, person, tours).act(slips=slips)):
             yield Example.of(session.prompt, diary.person["household_id"])
 
 
@@ -70,42 +72,33 @@ def _look_alike(people: People, diary: Diary, dice: random.Random) -> int | None
 
 
 class _Actor:
-    def __init__(
-        self,
-        environment: AgentEnvironment,
-        city: Snapshot,
-        person: int,
-        tours: list[Tour],
-        dice: random.Random,
-    ) -> None:
-        self._environment, self._dice, self._modes = environment, dice, modes_of(city, person + 1)
-        self._fastest = Mode.CAR if Mode.CAR in self._modes else Mode.CAR_PASSENGER
-        self._tours = [
-            Tour(mode if mode in self._modes else self._fastest, stays)
-            for mode, stays in unrounded(tours, dice)
-        ]
-        self._session = environment.open(_with_duties(city, person, self._tours), person)
+    def __init__(self, environment: AgentEnvironment, city: Snapshot, person: int, tours: list[Tour]) -> None:
+        self._environment, self._tours = environment, tours
+        self._session = environment.open(_with_duties(city, person, tours), person)
         self._has_run_out = False
 
-    def act(self) -> Session | None:
-        self._think()
-        tours = _without_empty([tour._replace(stays=tuple(self._placed(tour))) for tour in self._tours])
-        if self._has_run_out:
+    def act(self, *, slips: bool) -> Session | None:
+        """One who `slips` first misspells the places, and then corrects them."""
+        if not self._think():
             return None
-
-        evaluation = "Each place that was found is open then." if tours else "Nothing calls for a trip."
-        tries = self._environment.study.agent.corrections + 1
-        if tours and tries > 1 and self._dice.random() < _SLIP_SHARE:
-            if self._submit(self._slipped(tours), evaluation) == ACCEPTED:
+        form, tries = self._session.form, self._environment.study.agent.corrections + 1
+        places = dict(pair for tour in form.tours.values() for pair in self._placed(tour))
+        modes = {name: self._mode_of(name) for name in form.tours}
+        evaluation: str | None = "Each place is open then." if modes else "Nothing calls for a trip."
+        if slips and places and tries > 1:
+            if self._submit({name: f"{it}0" for name, it in places.items()}, modes, evaluation) == ACCEPTED:
                 return None
-            evaluation, tries = "I correct that stop.", tries - 1
-        for _ in range(tries):
-            if (verdict := self._submit(tours, evaluation)) == ACCEPTED:
+            evaluation, tries = "I correct the names.", tries - 1
+        while tries and evaluation and not self._has_run_out:
+            if (verdict := self._submit(places, modes, evaluation)) == ACCEPTED:
                 return self._session
-            if not (remedy := self._remedy(tours, verdict)):
-                break
-            tours, evaluation = remedy
+            evaluation, tries = self._mend(places, modes, verdict), tries - 1
         return None
+
+    def _submit(self, places: dict[str, str], modes: dict[str, str], evaluation: str | None) -> str:
+        reason = f"It fits my {duty}." if (duty := _duty_of(self._tours)) else "It suits a free day."
+        thought = {"evaluation": evaluation} if self._session.evaluates else {}
+        return self._call(SUBMIT, **thought, places=places, modes=modes, reason=reason)
 
     def _call(self, tool: str, **arguments: Any) -> str:
         """Pass through the phases before the tool's own, doing the least that each asks."""
@@ -119,78 +112,59 @@ class _Actor:
         session.record(call, result := self._environment.answer(session, call))
         return result
 
-    def _think(self) -> None:
-        if self._environment.study.asking.stages:
-            city, person = self._session.city, self._session.person
-            occupation = OCCUPATIONS[Occupation(city.people.occupation[person])]
-            self._call(
-                THINK,
-                situation=f"It is {city.date:%A}, and Sam {occupation}.",
-                constraints=f"Sam is due for {duty}."
-                if (duty := _duty_of(self._tours))
-                else "No fixed hours.",
-                options=[
-                    {"activity": it.activity.label, "start": hhmm(it.start_s), "end": hhmm(it.end_s)}
-                    for it in stays_in(self._tours)
-                    if it.activity not in DUTIES
-                ],
-            )
+    def _think(self) -> bool:
+        """Return whether the day fits an outline."""
+        city, person, duty = self._session.city, self._session.person, _duty_of(self._tours)
+        occupation = OCCUPATIONS[Occupation(city.people.occupation[person])]
+        stages = {
+            "situation": f"It is {city.date:%A}, and Sam {occupation}.",
+            "constraints": f"Sam is due for {duty}." if duty else "No fixed hours.",
+        }
+        options = [
+            {"activity": it.activity.label, "start": hhmm(it.start_s), "minutes": _minutes(it)}
+            for it in stays_in(self._tours)
+            if it.activity not in DUTIES
+        ]
+        return self._call(THINK, **stages if self._session.evaluates else {}, options=options) == NOTED
 
-    def _placed(self, tour: Tour) -> Iterator[Stay]:
-        """Look for each place near where Sam last was for certain. Give up a stay that has none."""
-        near, last = "home", Stay(Activity.HOME, 0, 0)
-        for stay in tour.stays:
-            if stay.activity in DUTIES:
-                yield (last := stay._replace(place=(near := OWN_PLACES[stay.activity])))
+    def _placed(self, tour: list[Slot]) -> Iterator[tuple[str, str]]:
+        """Look for each outing's place near where Sam last was for certain."""
+        near, last = "home", ""
+        for slot in tour:
+            if slot.duty:
+                near = OWN_PLACES.get(Activity[slot.activity.upper()], near)
                 continue
-            sought = Activity.SERVICES if stay.activity == Activity.OTHER else stay.activity
-            wish = {"activity": sought.label, "open_at": hhmm(stay.start_s)}
+            wish = {"activity": slot.activity.replace("other", "services"), "open_at": hhmm(slot.start_s)}
             for area in ({"near": near}, {"near": near, "radius_m": _WIDER_M}):
-                found = _places_in(self._call("search_places", query=stay.activity.label, **area, **wish))
-                if others := [place for place in found if place != last.place]:
-                    yield (last := stay._replace(place=others[0]))
+                found = places_named_in(self._call("search_places", query=slot.activity, **area, **wish))
+                if others := [name for name in found if name != last]:
                     break
+            yield self._session.form.outings[slot], (last := next(iter(others), LEAVE_OUT))
 
-    def _submit(self, tours: list[Tour], evaluation: str) -> str:
-        def stop(stay: Stay, mode: Mode) -> Json:
-            times = {"start": hhmm(stay.start_s), "end": hhmm(stay.end_s)}
-            return {"activity": stay.activity.label, "place": stay.place, **times, "mode": mode.label}
+    def _mode_of(self, tour: str) -> str:
+        """Take that of the respondent's tour at the nearest time, if Sam can."""
+        start_s, modes = self._session.form.tours[tour][0].start_s, self._session.form.modes_for(tour)
+        own = min(self._tours, key=lambda it: min(abs(stay.start_s - start_s) for stay in it.stays))
+        return own.mode.label if own.mode.label in modes else _fastest(modes)
 
-        stops = []
-        for before, tour in pairwise([None, *tours]):
-            if before and tour:
-                rest = Stay(Activity.HOME, before.stays[-1].end_s, tour.stays[0].start_s, "home")
-                stops.append(stop(rest, before.mode))
-            stops += [stop(stay, tour.mode) for stay in tour.stays] if tour else []
-        reason = f"It fits my {duty}." if (duty := _duty_of(tours)) else "It suits a free day."
-        return self._call(SUBMIT, evaluation=evaluation, stops=stops, reason=reason)
-
-    def _slipped(self, tours: list[Tour]) -> list[Tour]:
-        """Spoil the last stay, in one of the ways in which models do."""
-        *earlier, (mode, (*others, stay)) = tours
-        slips = [(mode, stay._replace(end_s=max(stay.start_s - HOUR_S, DAY_START_S)))]
-        slips += [(lacked, stay) for lacked in reversed(VEHICLE_MODES) if lacked not in self._modes]
-        slips += [(mode, stay._replace(start_s=others[-1].start_s))] if others else []
-        slips += [(mode, stay._replace(place=f"{stay.place}0"))] * 2 * (stay.activity not in DUTIES)
-        mode, stay = self._dice.choice(slips)
-        return [*earlier, Tour(mode, (*others, stay))]
-
-    def _remedy(self, tours: list[Tour], verdict: str) -> tuple[list[Tour], str] | None:
-        """Meet the first objection: go faster, or else give the stay up."""
+    def _mend(self, places: dict[str, str], modes: dict[str, str], verdict: str) -> str | None:
+        """Meet the first objection by going faster, or else by giving the outing up. Say which."""
         name, _, why = verdict.removeprefix("Objections: ").partition(". ")[0].partition(": ")
-        for number, (mode, stays) in enumerate(tours):
-            homecoming = Stay(Activity.HOME, stays[-1].end_s + NOMINAL_TRIP_S, 0)
-            named = {f"{it.activity.label} at {hhmm(it.start_s)}": it for it in (homecoming, *stays)}
-            if not (stay := named.get(name)):
-                continue
-            if mode != self._fastest and "closed" not in why:
-                mended, how = Tour(self._fastest, stays), f"I go by {self._fastest.label} instead."
-            elif stay.activity not in OWN_PLACES:
-                mended, how = Tour(mode, tuple(it for it in stays if it != stay)), f"I give up {name}."
-            else:
-                break
-            return _without_empty([*tours[:number], mended, *tours[number + 1 :]]), how
+        form = self._session.form
+        for tour, slots in form.tours.items():
+            homecoming = Slot(slots[-1].end_s + NOMINAL_TRIP_S, 0, "home")
+            for slot in (it for it in (*slots, homecoming) if name == f"{it.activity} at {hhmm(it.start_s)}"):
+                if modes[tour] != (fastest := _fastest(form.modes_for(tour))) and "closed" not in why:
+                    modes[tour] = fastest
+                    return f"I go by {fastest} instead."
+                if slot in form.outings:
+                    places[form.outings[slot]] = LEAVE_OUT
+                    return f"I give up {name}."
         return None
+
+
+def _fastest(modes: list[str]) -> str:
+    return Mode.CAR.label if Mode.CAR.label in modes else Mode.CAR_PASSENGER.label
 
 
 def _with_duties(city: Snapshot, person: int, tours: list[Tour]) -> Snapshot:
@@ -210,13 +184,9 @@ def _with_duties(city: Snapshot, person: int, tours: list[Tour]) -> Snapshot:
     return replace(city, agenda=city.agenda.with_days([as_agenda(person, entries, int(people.home[person]))]))
 
 
+def _minutes(stay: Stay) -> int:
+    return max(stay.end_s // MINUTE_S - stay.start_s // MINUTE_S, LEAST_MINUTES)
+
+
 def _duty_of(tours: list[Tour]) -> str | None:
     return next((it.activity.label for it in stays_in(tours) if it.activity in DUTIES), None)
-
-
-def _without_empty(tours: list[Tour]) -> list[Tour]:
-    return [tour for tour in tours if tour.stays]
-
-
-def _places_in(result: str) -> list[str]:
-    return [place["place_id"] for place in json.loads(result)["places"]] if result.endswith("]}") else []

@@ -12,8 +12,8 @@ from wayfolk.core.errors import InputError
 from wayfolk.training.examples import Example
 
 _TOKENS_A_STEP = 2000
-_FORKS, _FORK_WEIGHT = re.compile(r'^{"tool": "|"mode": "\w+(?="})'), 15.0
-"""What comes before the choice of a tool, and before that of whether a plan has another stop.
+_FORKS, _FORK_WEIGHT = re.compile(r'^{"tool": "|[\[}](?=[{\],])'), 15.0
+"""What comes before the choice of a tool, and before that of whether a list of outings or stops goes on.
 
 Each is one token in dozens, and would otherwise be the last thing to be learnt.
 """

@@ -46,8 +46,11 @@ def brief_result(result: Json) -> str:
 
 
 def places_named_in(result: str) -> dict[str, str]:
-    """Return the place_id under each name in lower case. Of two with one name, the first counts."""
-    return {json.loads(name).lower(): place_id for name, place_id in _NAMED_PLACE.findall(result)[::-1]}
+    """Return the place_id under each name. Of two with one name, the first counts."""
+    named: dict[str, str] = {}
+    for name, place_id in _NAMED_PLACE.findall(result):
+        named.setdefault(json.loads(name), place_id)
+    return named
 
 
 def _without_noise(value: Any) -> Any:

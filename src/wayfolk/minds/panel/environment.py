@@ -8,9 +8,9 @@ from wayfolk.core.settings.study import Study
 from wayfolk.llm.model import Json
 from wayfolk.minds.knowledge.base import Knowledge
 from wayfolk.minds.panel.briefs import STAGES, as_known, cues_for, persona
-from wayfolk.minds.panel.outline import THINK_TOOL, outline_in
+from wayfolk.minds.panel.outline import Outing, Outline, in_turn, think_tool
 from wayfolk.minds.panel.phases import SUBMIT, THINK, phases_with
-from wayfolk.minds.panel.plan_form import Plan, as_entry, submit_tool
+from wayfolk.minds.panel.plan_form import Plan, PlanForm
 from wayfolk.minds.panel.session import Session
 from wayfolk.minds.panel.tool_client import ToolClient
 from wayfolk.minds.prompting import Template, fill
@@ -36,25 +36,28 @@ class AgentEnvironment:
         known = self.knowledge.recall(cues_for(city.people, person, city.date, _QUESTION, facts))
         duties = [entry for entry in get_schedule(city, person + 1).entries if entry.is_fixed]
         brief = [*self._brief(city, person, facts, duties), *as_known(known)]
-        thinking = [THINK_TOOL] * self.study.asking.stages
-        tools = (*self.client.tools, *thinking, submit_tool(modes_of(city, person + 1)))
+        form, in_stages = PlanForm(city, person, in_turn([], duties)), self.study.asking.stages
+        tools = (*self.client.tools, think_tool(in_stages=in_stages), form.as_tool({}, evaluates=in_stages))
         prompt = replace(fill(self.templates["agent"], "agent", brief=brief), tools=tools)
-        session = Session(
-            city, person, prompt, known, duties, [], self.templates["phases"], self.study.agent.steps
-        )
+        openings, steps = self.templates["phases"], self.study.agent.steps
+        session = Session(city, person, prompt, known, duties, form, in_stages, [], openings, steps)
         names = [tool["name"] for tool in tools]
         session.go_on(phases_with(names, list(filter(self.client.is_attached, names))))
         return session
 
     def answer(self, session: Session, call: Json) -> str:
         name, arguments = call["tool"], call["arguments"]
-        if name == THINK:
-            _note(session, arguments)
-            return NOTED
+        try:
+            if name == THINK:
+                _note(session, arguments)
+                return NOTED
+            if name == SUBMIT:
+                objections = _judge(session, Plan.model_validate(arguments))
+                return f"Objections: {' '.join(objections)}" if objections else ACCEPTED
+        except ValidationError as error:
+            faults = (f"{'.'.join(map(str, it['loc']))}: {it['msg']}." for it in error.errors()[:3])
+            return f"Objections: {' '.join(faults)}"
         arguments = arguments if self.client.is_attached(name) else session.with_place_ids(arguments)
-        if name == SUBMIT:
-            objections = _judge(session, arguments)
-            return f"Objections: {' '.join(objections)}" if objections else ACCEPTED
         return self.client.call(name, arguments, session.city, session.person + 1)
 
     def _brief(self, city: Snapshot, person: int, facts: list[str], duties: list[Entry]) -> list[str]:
@@ -70,20 +73,18 @@ class AgentEnvironment:
 
 
 def _note(session: Session, thoughts: Json) -> None:
-    session.stages |= {stage: str(thoughts[stage]) for stage in STAGES[:3] if stage in thoughts}
-    if (outline := outline_in(thoughts)) is not None:
-        session.stages["options"] = ", ".join(map(str, outline)) or "No outing."
-        session.keep_to(outline)
-
-
-def _judge(session: Session, arguments: Json) -> list[str]:
+    outings: list[Outing] = []
     try:
-        plan = Plan.model_validate(arguments)
-    except ValidationError as error:
-        return [f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}." for fault in error.errors()[:3]]
-    city = session.city
-    entries = [as_entry(city, stop, session.person + 1) for stop in plan.stops]
-    draft = draft_day(city, session.person, entries)
+        outings = Outline.model_validate(thoughts).options
+    finally:  # An outline that cannot be read leaves a day of duties alone.
+        session.keep_to(outings)
+    session.stages |= {stage: str(thoughts[stage]) for stage in STAGES[:2] if stage in thoughts}
+    session.stages["options"] = ", ".join(map(str, session.form.outings)) or "No outing."
+
+
+def _judge(session: Session, plan: Plan) -> list[str]:
+    entries = session.form.read(plan, session.named)
+    draft = draft_day(session.city, session.person, entries)
     # A plan of which nothing is left must not pass for a choice to stay at home.
     is_better = len(draft.agenda) > 1 and (not session.draft or draft.merit >= session.draft.merit)
     if is_better or not draft.objections:

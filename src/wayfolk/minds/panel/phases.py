@@ -8,7 +8,7 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 THINK, SUBMIT = "think", "submit_plan"
-PLACES, _OPINIONS, _OWN = "places", "opinions", "own"
+PLACES, _AREA, _OPINIONS, _OWN = "places", "area", "opinions", "own"
 
 
 class Phase(NamedTuple):
@@ -30,7 +30,8 @@ _PHASES = (
     Phase("people", ("list_meetings", "list_contacts", "tie_strength")),
     Phase(_OWN, (), 0, 4),
     Phase("thinking", (THINK,)),
-    Phase(PLACES, ("search_places", "geocode", "reverse_geocode", "describe_area", "reachable_area"), 1, 4),
+    Phase(PLACES, ("search_places",), 1, 4),
+    Phase(_AREA, ("geocode", "reverse_geocode", "describe_area", "reachable_area"), 0, 4),
     Phase(_OPINIONS, ("list_reviews", "get_crowds")),
     Phase(
         "times",
@@ -57,7 +58,7 @@ def for_outings(phases: Sequence[Phase], count: int) -> list[Phase]:
     return [
         it._replace(least=count, most=it.most + count - 1) if it.name == PLACES else it
         for it in phases
-        if count or it.name not in (PLACES, _OPINIONS)
+        if count or it.name not in (PLACES, _AREA, _OPINIONS)
     ]
 
 

@@ -7,19 +7,17 @@ from wayfolk.llm.chat import estimate_tokens
 from wayfolk.llm.forms import as_json
 from wayfolk.llm.model import Json, Prompt
 from wayfolk.minds.panel.brevity import places_named_in
-from wayfolk.minds.panel.outline import Outing, free_hours
+from wayfolk.minds.panel.outline import Outing, free_hours, in_turn
 from wayfolk.minds.panel.phases import PLACES, SUBMIT, THINK, Phase, for_outings, on_offer
-from wayfolk.minds.panel.plan_form import submit_tool
+from wayfolk.minds.panel.plan_form import PlanForm
 from wayfolk.minds.prompting import Template
 from wayfolk.planning.written import Draft, PlanEntry
 from wayfolk.tools.snapshot import Snapshot
 from wayfolk.tools.temporal import Entry
-from wayfolk.tools.travel import modes_of
 
 _ROOM_TO_LOOK_UP = 1900
 """In tokens. The tools, a plan and its corrections then still fit a context of 4,096."""
 _PLACE_ARGUMENTS = ("place", "near", "origin", "destination")
-_NO_OUTLINE = "whatever Sam goes out for"
 
 
 @dataclass
@@ -31,6 +29,8 @@ class Session:
     prompt: Prompt
     known: list[str]
     duties: list[Entry]
+    form: PlanForm
+    evaluates: bool
     phases: list[Phase]
     """Those that are left."""
     openings: Template
@@ -38,9 +38,8 @@ class Session:
     calls: list[tuple[str, str, str]] = field(default_factory=list)
     """Each one's tool, arguments and result."""
     stages: dict[str, str] = field(default_factory=dict)
-    outline: list[Outing] | None = None
     named: dict[str, str] = field(default_factory=dict)
-    """The place_id of each place that a tool has returned, by its name in lower case."""
+    """The place_id of each place that a tool has returned, by its name."""
     draft: Draft | None = None
     """The best plan so far. Without one, the person keeps to their usual day."""
     written: list[PlanEntry] | None = None
@@ -68,15 +67,16 @@ class Session:
         """End the phase of a tool that the model wanted to ask the same again."""
         self.go_on(self._phases_from(tool)[1:])
 
-    def keep_to(self, outline: list[Outing]) -> None:
-        """Look up one place for each outing, and leave the plan room only for these and the way home."""
-        self.outline, self.phases = outline, for_outings(self.phases, len(outline))
-        form = submit_tool(modes_of(self.city, self.person + 1), 2 * (len(outline) + len(self.duties)))
-        self.prompt = replace(self.prompt, tools=(*self.prompt.tools[:-1], form))
+    def keep_to(self, outings: list[Outing]) -> None:
+        """Make a search due for each outing, and the plan's form that of this outline."""
+        self.form = PlanForm(self.city, self.person, in_turn(outings, self.duties))
+        self.phases = for_outings(self.phases, len(outings))
 
     def go_on(self, phases: list[Phase]) -> None:
         """Say what is new. Tools that can be done without are not named, or a small model would try each."""
         self.phases = [it for it in phases if it.tools[0] in (THINK, SUBMIT) or not self._must_hand_in]
+        form = self.form.as_tool(self.named, evaluates=self.evaluates)
+        self.prompt = replace(self.prompt, tools=(*self.prompt.tools[:-1], form))
         due = [self._opening(it) for it in on_offer(self.phases) if it.name in self.openings]
         if new := [line for line in due if line not in self._told]:
             self._told.update(new)
@@ -89,7 +89,7 @@ class Session:
         if not isinstance(arguments, dict):
             return arguments
         return {
-            name: self.named.get(it.lower(), it)
+            name: self.named.get(it, it)
             if name in _PLACE_ARGUMENTS and isinstance(it, str)
             else self.with_place_ids(it)
             for name, it in arguments.items()
@@ -105,15 +105,9 @@ class Session:
         return self.phases[next(n for n, phase in enumerate(self.phases) if tool in phase.tools) :]
 
     def _opening(self, phase: Phase) -> str:
-        outline = self.outline or []
-        outing = outline[-max(phase.least, 1)] if outline and phase.name == PLACES else _NO_OUTLINE
-        stays: list[Entry | Outing] = [*self.duties, *outline]
-        stays.sort(key=lambda stay: stay.start.zfill(5))
-        stops = [f"{it.activity} {it.start}-{it.end}" for it in stays]
-        stops += [_NO_OUTLINE] * (self.outline is None)
-        line = self.openings[phase.name].format(
-            free=free_hours(self.duties), outing=outing, stops=", ".join(stops) or "none"
-        )
+        outings = list(self.form.outings)
+        outing = outings[-max(phase.least, 1)] if phase.name == PLACES else None
+        line = self.openings[phase.name].format(free=free_hours(self.duties), outing=outing, tours=self.form)
         return f"{line} Call {' or '.join(phase.tools)}."
 
     @property
