@@ -7,6 +7,7 @@ import pytest
 
 from wayfolk import NoAnswerError, Reply, Study
 from wayfolk.core.progress import quiet
+from wayfolk.core.settings.sections import Prior
 from wayfolk.evaluation.reading import Case, can_read, cases, try_cases
 from wayfolk.memory.bank import Memory
 from wayfolk.minds.mind import Experiences
@@ -21,6 +22,7 @@ from wayfolk.minds.prompting import Prompter, read_templates
 from wayfolk.minds.ratings import Rater
 from wayfolk.people.facts import Sphere, Statement
 from wayfolk.planning.choices import Decision
+from wayfolk.planning.utility import of_delay
 
 from support.asking import asking
 from support.choices import LINE, modes_to_choose
@@ -34,13 +36,13 @@ LATE = Memory("concept", "Bus 16 was 20 minutes late.", TODAY - 1, subject=BUS.i
 PUNCTUAL = Memory("concept", "Bus 16 was on time.", TODAY - 1, subject=BUS.identity, emotion=0.3)
 
 
-def weigh(*memories, facts=(), model=None, options=OPTIONS, forgetting=0.0):
+def weigh(*memories, facts=(), model=None, options=OPTIONS, forgetting=0.0, setback=MEMORY_WEIGHT):
     """Return the options' shifts, and the thoughts."""
     with asking(model or OpinionatedModel()) as (asker, _):
         prompter = Prompter(asker, read_templates(None))
         thinker = Thinker(prompter, [Rater(prompter, it) for it in Sphere], forgetting=forgetting)
         held = [Statement(text, Sphere.TRAVEL, 0) for text in facts]
-        thoughts = thinker.think_over(options, "Sam is 30.", held, memories, TODAY)
+        thoughts = thinker.think_over(options, "Sam is 30.", held, memories, TODAY, setback)
     return shifts_from(thoughts, options).round().tolist(), [thought.text for thought in thoughts]
 
 
@@ -51,7 +53,7 @@ def weigh(*memories, facts=(), model=None, options=OPTIONS, forgetting=0.0):
         (LATE, [-2, 0, 0]),
         (replace(LATE, weight=0.5), [-1, 0, 0]),
         (Memory("planted", "I meet a friend on the tram.", 0), [0, 2, 0]),
-        (Memory("reflection", "There is a fine view when I am walking.", TODAY - 1), [0, 0, 2]),
+        (Memory("note", "There is a fine view when I am walking.", TODAY - 1), [0, 0, 2]),
     ],
 )
 def test_memory_shifts_the_options_that_it_is_about(memory, shifts):
@@ -70,6 +72,15 @@ def test_memory_shifts_the_options_that_it_is_about(memory, shifts):
 )
 def test_memory_that_is_trivial_or_about_something_else_gives_no_thought(memory):
     assert weigh(memory) == ([0, 0, 0], [])
+
+
+def test_delay_weighs_on_a_route_as_it_does_for_the_crowd_and_is_never_a_gain():
+    crowds = -of_delay(15, Decision.ROUTE, Prior())
+    assert crowds == pytest.approx(0.0175 * 3 * 15 / 0.15)
+    assert weigh(LATE, setback=crowds)[0] == [-5, 0, 0]
+    assert weigh(RUDE, setback=crowds)[0] == [-2, 0, 0]
+    shifts, [thought] = weigh(replace(LATE, text="Bus 16 was slow, but there was a fine view."))
+    assert (shifts, "keen" in thought) == ([0, 0, 0], True)
 
 
 def test_without_cause_the_model_is_not_asked():

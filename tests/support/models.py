@@ -37,7 +37,7 @@ class OpinionatedModel:
         self.calls += 1
         if rival == "neutral":
             opinion = 6 * bool(_FEELINGS[word].search(prompt.user))
-        elif word in ("normal", "typical", "realistic"):
+        elif word in ("possible", "normal", "typical", "realistic"):
             opinion = 6 * (not _SPOILED_DAY.search(prompt.user))
         else:
             opinion = self._opinion(prompt) + text_key(prompt.opening) % 7

@@ -24,8 +24,8 @@ Rubric = dict[str, tuple[str, str, str]]
 """By dimension: how the verdict opens, and the words for and against."""
 
 DAY_RUBRIC: Rubric = {
-    "time": ("The times and lengths are", "normal", "strange"),
-    "coherence": ("The order is", "normal", "strange"),
+    "time": ("Within the 24 hours of one day, such times and lengths are", "possible", "impossible"),
+    "coherence": ("The order, and where the night is spent, is", "normal", "strange"),
     "persona": ("For this person it is", "typical", "unusual"),
     "authenticity": ("As a real day it is", "realistic", "unrealistic"),
 }

@@ -7,6 +7,8 @@ from typing import Literal
 Kind = Literal["event", "concept", "reflection", "pattern", "generalisation", "planted", "note"]
 Verdict = Literal["", "good", "bad", "very bad", "crowded"]
 
+FULL_WEIGHT_MINUTES = 15.0
+"""The delay whose memory has a weight of 1."""
 RECENCY_A_DAY = 0.8
 STRIKING = 0.6
 """The emotion from which a memory is cause to think: that of a ride some five minutes late."""
@@ -43,6 +45,11 @@ class Memory:
     def is_thought(self) -> bool:
         """It is in the person's own words, and not in code's."""
         return self.kind not in ("event", "concept", "pattern")
+
+    @property
+    def is_lived(self) -> bool:
+        """It comes from a day's travel, and its weight is what the person lost."""
+        return self.kind in ("concept", "reflection")
 
     @property
     def is_striking(self) -> bool:

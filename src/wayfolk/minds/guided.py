@@ -14,14 +14,16 @@ import numpy as np
 
 from wayfolk.core.arrays import Bools, Floats, group_offsets
 from wayfolk.llm.model import NoAnswerError
+from wayfolk.memory.bank import FULL_WEIGHT_MINUTES
 from wayfolk.minds.decision_log import Account
 from wayfolk.minds.mind import Context, Experiences, Mind, Reflection, Shifts
 from wayfolk.minds.panel.accounts import Evaluation, account_of
 from wayfolk.minds.panel.briefs import Brief, brief_for
 from wayfolk.minds.panel.reasoning import reason_about
 from wayfolk.minds.panel.reflection import reflect_on
-from wayfolk.minds.panel.thoughts import Thinker, shifts_from
+from wayfolk.minds.panel.thoughts import MEMORY_WEIGHT, Thinker, shifts_from
 from wayfolk.minds.panel.verdicts import VerdictRater
+from wayfolk.planning import utility
 from wayfolk.planning.choices import ChoiceSet, Offers
 from wayfolk.planning.situation import Situation
 
@@ -73,5 +75,8 @@ class GuidedMind(Mind):
             shift = self._verdicts.shifts(offers, brief.facts, brief.verdicts)
             return Evaluation(brief, shift, was_rated=bool(brief.facts) or any(brief.verdicts))
         options, day = [option.aspects for option in brief.options], situation.date.toordinal()
-        thoughts = self._thinker.think_over(options, brief.persona, brief.facts, brief.recalled, day)
+        weight = max(
+            MEMORY_WEIGHT, -utility.of_delay(FULL_WEIGHT_MINUTES, brief.options[0].kind, study.prior)
+        )
+        thoughts = self._thinker.think_over(options, brief.persona, brief.facts, brief.recalled, day, weight)
         return Evaluation(brief, study.gain * shifts_from(thoughts, options), bool(thoughts), thoughts)

@@ -48,6 +48,11 @@ def at_scale(utility: Floats, kind: Decision, prior: Prior) -> Floats:
     return utility / prior.route_scale if kind == Decision.ROUTE else utility
 
 
+def of_delay(minutes: float, kind: Decision, prior: Prior) -> float:
+    """Return what the crowd takes off for a line that is known for this delay."""
+    return at_scale(np.array([prior.utility_per_minute * prior.delay_weight * minutes]), kind, prior).item()
+
+
 def as_learned(
     choices: ChoiceSet, study: Study, experience: Experience, *, feels_delays: Bools, feels_rain: Bools
 ) -> Floats:

@@ -10,7 +10,7 @@ from wayfolk.core.arrays import Ints
 from wayfolk.core.clock import MINUTE_S, hhmm, in_minutes, part_of_day
 from wayfolk.core.modes import Mode
 from wayfolk.core.vocabulary import Activity
-from wayfolk.memory.bank import STRIKING, Kind, Memory
+from wayfolk.memory.bank import FULL_WEIGHT_MINUTES, STRIKING, Kind, Memory
 from wayfolk.memory.experience import Experience
 from wayfolk.minds.panel.verdicts import verdict_on
 from wayfolk.people.classes import day_type
@@ -23,7 +23,7 @@ from wayfolk.tools.snapshot import Snapshot
 
 _USUAL_STARS, _MINUTES_A_STAR = 4.0, 3.0
 # A ride that loses this long weighs as much as a planted memory, and about as much as it does for the crowd.
-_FULL_WEIGHT_MINUTES, _MOST_WEIGHT = 15.0, 1.5
+_MOST_WEIGHT = 1.5
 _OUTCOMES = {Event.CANCELLED: "was cancelled", Event.REFUSED: "was too full to board"}
 _AT_THE_STOP = {
     Event.WAITED: "waited {took} for {line} at {stop}",
@@ -151,7 +151,7 @@ def reviews_of(panel: Ints, lived: LivedDay, morning: Snapshot) -> list[Review]:
 
 
 def _weight_of(minutes_lost: float) -> float:
-    return min(max(minutes_lost, 0.0) / _FULL_WEIGHT_MINUTES, _MOST_WEIGHT)
+    return min(max(minutes_lost, 0.0) / FULL_WEIGHT_MINUTES, _MOST_WEIGHT)
 
 
 def _outcome(seen: Observations, n: int) -> str:

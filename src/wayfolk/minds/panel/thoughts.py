@@ -9,7 +9,7 @@ An option's shift is the sum over its aspects. With no notes, nothing is asked a
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -26,6 +26,7 @@ from wayfolk.people.facts import Statement
 MEMORY_WEIGHT = 2.0
 """What a fresh memory can do to an option, in anchor facts. It is an assumption."""
 
+_TEMPLATES = {"fact": "fact_thought", "memory": "thought", "setback": "setback_thought"}
 _MOST_NOTES, _MOST_TOKENS = 3, 36
 _MAIN_TOPIC = 0.6
 """A fact bears on the topics that it moves by this share of the most that it moves any."""
@@ -35,6 +36,7 @@ class Note(NamedTuple):
     text: str
     weight: float
     """The most that it can shift an option, in anchor facts."""
+    source: Literal["fact", "memory", "setback"]
 
 
 class Thought(NamedTuple):
@@ -58,16 +60,18 @@ class Thinker:
         facts: Sequence[Statement],
         memories: Sequence[Memory],
         day: int,
+        setback_weight: float = MEMORY_WEIGHT,
     ) -> list[Thought]:
+        """A setback is a delay, a crowd or a closure. A thought may forgive it, but makes no gain of it."""
         thoughts = []
         for aspect in telling_apart(options):
-            notes = [
-                *self._from_facts(facts, aspect),
-                *(recalled := self._from_memories(memories, aspect, day)),
-            ]
-            if weight := max((note.weight for note in notes), default=0.0):
-                text = self._thought("thought" if recalled else "fact_thought", persona, aspect, notes)
-                thoughts.append(Thought(aspect, text, weight * self._reader.attitude(text)))
+            notes = self._from_facts(facts, aspect) + self._from_memories(
+                memories, aspect, day, setback_weight
+            )
+            if (most := max(notes, key=lambda note: note.weight, default=None)) and most.weight:
+                text = self._thought(_TEMPLATES[most.source], persona, aspect, notes)
+                attitude = min(self._reader.attitude(text), float(most.source != "setback"))
+                thoughts.append(Thought(aspect, text, most.weight * attitude))
         return thoughts
 
     def _thought(self, template: str, persona: str, aspect: Aspect, notes: list[Note]) -> str:
@@ -84,10 +88,12 @@ class Thinker:
                 if np.isnan(sizes := np.abs(rater.shifts(fact.text)[rater.columns])).any():
                     raise NoAnswerError("a fact went unrated")
                 if (size := sizes[rater.topics.index(aspect.topic)]) > _MAIN_TOPIC * sizes.max():
-                    notes.append(Note(fact.text, float(size)))
+                    notes.append(Note(fact.text, float(size), "fact"))
         return notes
 
-    def _from_memories(self, memories: Sequence[Memory], aspect: Aspect, day: int) -> list[Note]:
+    def _from_memories(
+        self, memories: Sequence[Memory], aspect: Aspect, day: int, setback_weight: float
+    ) -> list[Note]:
         """An uneventful ride weighs nothing, but it is told, since it may outdate an earlier one."""
         notes = []
         for memory in sorted(memories, key=lambda memory: memory.day):
@@ -95,8 +101,12 @@ class Thinker:
                 not memory.is_thought or self._reader.matters(memory.text)
             ):
                 age = 0 if memory.kind == "planted" else day - memory.day - 1
-                weight = MEMORY_WEIGHT * memory.weight * (1 - self._forgetting) ** max(age, 0)
-                notes.append(Note(memory.text, weight * (memory.is_thought or memory.is_striking)))
+                left = memory.weight * (1 - self._forgetting) ** max(age, 0)
+                if memory.is_lived:
+                    is_felt = memory.is_thought or memory.is_striking
+                    notes.append(Note(memory.text, setback_weight * left * is_felt, "setback"))
+                else:
+                    notes.append(Note(memory.text, MEMORY_WEIGHT * left * memory.is_thought, "memory"))
         kept = sorted(notes, key=lambda note: -note.weight)[:_MOST_NOTES]
         return [note for note in notes if note in kept]
 
@@ -112,5 +122,7 @@ class Thinker:
 
 
 def shifts_from(thoughts: list[Thought], options: list[list[Aspect]]) -> Floats:
+    """Many small thoughts cannot add up past the bound. One weighty thought can pass it."""
+    bound = max([MOST_SHIFT, *(abs(it.shift) for it in thoughts)])
     sums = [sum(it.shift for it in thoughts if it.aspect in aspects) for aspects in options]
-    return np.array(sums, dtype=np.float64).clip(-MOST_SHIFT, MOST_SHIFT)
+    return np.array(sums, dtype=np.float64).clip(-bound, bound)
