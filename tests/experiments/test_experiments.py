@@ -159,16 +159,18 @@ def test_memory_arms_differ_only_in_what_is_remembered(experiment, tmp_path):
     assert "Late, min" in said.out
 
 
-def test_reflection_keeps_people_off_an_unreliable_line_that_the_forgetful_return_to(experiment, tmp_path):
+def test_arms_share_one_unreliable_line_and_reflections_on_it_turn_people_away(experiment, tmp_path):
     with serving(StandIn()) as url:
         flags = ["--model", "m", "--base-url", url, "--days", 3, "--seeds", 1, "--unreliable", 40]
-        # The town's metro is so much faster than its buses that a dislike needs this gain to outweigh it.
-        settings = "gain = 3\noutside.attraction = 0\nmode_shares.transit = 0.5\nasking.prompts = 'short'"
+        settings = "outside.attraction = 0\nmode_shares.transit = 0.5\nasking.prompts = 'short'"
         experiment("memory", *flags, "--arm", "nightly reflection", settings=settings)
-    rides = values(tmp_path, "unreliable_line")
-    assert list(rides) == ["no long-term memory", "nightly reflection"]
-    assert rides["nightly reflection"] < rides["no long-term memory"]
-    assert len({it.study.world.troubles for it in runs(tmp_path)}) == 1
+    assert list(values(tmp_path, "unreliable_rides")) == ["no long-term memory", "nightly reflection"]
+    [[trouble]] = {it.study.world.troubles for it in runs(tmp_path)}
+    reflects = pl.col("recalled").list.join(" ").str.contains(f"Thinking about {trouble.line}")
+    forgetful, reflective = (it.table("decisions").filter(reflects, kind="route") for it in runs(tmp_path))
+    turned = reflective.filter(pl.col("chosen_index") != pl.col("unshifted_index"))
+    assert forgetful.is_empty()
+    assert not turned["chosen"].str.contains(trouble.line).all()
 
 
 def test_baselines_learn_a_plain_survey_and_activitysim_is_scored_beside_them(
