@@ -18,7 +18,7 @@ DEFAULT_MODEL = "smollm2-1.7b"
 REASONING_MODEL = "smollm3-3b"
 """The default where anyone is guided or an agent."""
 CANNOT_READ = ("smollm2-135m", "smollm2-360m", "smollm2-1.7b")
-"""The embedded models that fail the probe's memories."""
+"""The embedded models that are too small to be trusted with memories in words."""
 SUITES: tuple[Suite, ...] = get_args(Suite)
 _SET_BY_WAYFOLK = (
     *("model", "messages", "tools", "tool_choice", "response_format", "stream", "n"),
