@@ -162,7 +162,7 @@ def test_memory_arms_differ_only_in_what_is_remembered(experiment, tmp_path):
 def test_arms_share_one_unreliable_line_and_reflections_on_it_turn_people_away(experiment, tmp_path):
     with serving(StandIn()) as url:
         flags = ["--model", "m", "--base-url", url, "--days", 3, "--seeds", 1, "--unreliable", 40]
-        settings = "outside.attraction = 0\nmode_shares.transit = 0.5\nasking.prompts = 'short'"
+        settings = "outside.attraction = 0\nasking.prompts = 'short'"
         experiment("memory", *flags, "--arm", "nightly reflection", settings=settings)
     assert list(values(tmp_path, "unreliable_rides")) == ["no long-term memory", "nightly reflection"]
     [[trouble]] = {it.study.world.troubles for it in runs(tmp_path)}

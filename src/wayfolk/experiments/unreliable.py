@@ -10,14 +10,17 @@ from wayfolk.core.settings.study import Study
 from wayfolk.runs.run import Run
 
 _MOST_TRIAL_DAYS = 10
+_MOSTLY_TRANSIT = {"transit": 0.9}
 
 
 def with_unreliable_line(study: Study, factor: float, threads: int) -> Study:
     """Multiply the delays of the line that these people most often prefer to another way, under `rules`.
 
     Each seed gives people other homes, so a line that is fixed beforehand might concern none of them. One
-    that its riders cannot avoid would show nothing of what they remember.
+    that its riders cannot avoid would show nothing of what they remember. Unless the study sets
+    `mode_shares`, people mostly go by transit, since with the survey's shares a line has only a few rides.
     """
+    study = study.changed(mode_shares=study.mode_shares or _MOSTLY_TRANSIT)
     plain = study.without_a_model().changed(
         days=min(study.days, _MOST_TRIAL_DAYS),
         report=False,

@@ -107,7 +107,12 @@ class Session:
     def _opening(self, phase: Phase) -> str:
         outings = list(self.form.outings)
         outing = outings[-max(phase.least, 1)] if phase.name == PLACES else None
-        line = self.openings[phase.name].format(free=free_hours(self.duties), outing=outing, tours=self.form)
+        line = self.openings[phase.name].format(
+            free=free_hours(self.duties),
+            outing=outing,
+            tours=self.form,
+            evaluation=self.openings["evaluation"] * self.evaluates,
+        )
         return f"{line} Call {' or '.join(phase.tools)}."
 
     @property
