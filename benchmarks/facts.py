@@ -18,19 +18,14 @@ from wayfolk.city.samples import MADE_UP, sample_city
 from wayfolk.core.modes import Mode
 from wayfolk.core.progress import quiet
 
-# The expectations are model-labelled. The prompts were chosen with the first seven facts in view.
+# The expectations are model-labelled. The prompts were chosen with the first four facts in view.
 RELEVANT = {
     "Sam has a fever.": {"stay home": +1, "work": -1},
     "Sam's fridge is empty.": {"shop": +1},
-    "It is raining heavily all day.": {"walk": -1, "bicycle": -1, "go out": -1},
     "Sam has a broken leg.": {"walk": -1, "bicycle": -1, "stay home": +1},
-    "The bus drivers are on strike.": {"transit": -1},
     "Sam's car has broken down.": {"car": -1},
-    "It is a warm, sunny day.": {"go out": +1, "walk": +1},
     "Sam has caught the flu.": {"stay home": +1, "work": -1},
     "There is nothing to eat in Sam's house.": {"shop": +1},
-    "A thunderstorm is raging outside.": {"walk": -1, "stay home": +1},
-    "Today is a public holiday.": {"work": -1},
 }
 # The first eight were in view when the rule for ignoring a fact was chosen, and the others were not.
 IRRELEVANT = (

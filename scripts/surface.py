@@ -12,6 +12,7 @@ import typer
 from pydantic.fields import FieldInfo
 
 import wayfolk
+from wayfolk.api.what_if import WhatIf
 from wayfolk.cli import app
 from wayfolk.core.settings.base import Settings
 from wayfolk.core.settings.changes import KINDS
@@ -99,7 +100,8 @@ def sections(kind: Any = wayfolk.Study, path: str = "") -> Iterator[tuple[str, A
 
 
 def tools() -> list[Any]:
-    return asyncio.run(build_server(SUITES, None, None).list_tools())
+    WhatIf(None, None).add_to(server := build_server(SUITES, None, None))
+    return asyncio.run(server.list_tools())
 
 
 def _section_in(kind: Any) -> type | None:

@@ -17,6 +17,7 @@ from wayfolk.people import town as town_module
 from wayfolk.people.profile import load_profile
 from wayfolk.people.town import populate
 
+from support.calibration import ROUGH_PEOPLE
 from support.feeds import feed_tables, street_of_stops, write_feed
 from support.routers import Asker
 
@@ -59,7 +60,7 @@ def rough_calibration():
     """It takes longer than most runs here. The tests against real surveys put the usual sample back."""
     with pytest.MonkeyPatch.context() as patch:
         usual = town_module._CALIBRATION_PEOPLE
-        patch.setattr(town_module, "_CALIBRATION_PEOPLE", 500)
+        patch.setattr(town_module, "_CALIBRATION_PEOPLE", ROUGH_PEOPLE)
         yield usual
 
 

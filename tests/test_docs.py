@@ -102,7 +102,7 @@ def test_commands_run(page, reader, wayfolk_command):
         Path("study.toml").write_text('osm = "town.osm.pbf"\ngtfs = "bus.zip"\npeople = 10\ndays = 1\n')
     for block in blocks_in(page, "toml"):
         if block.startswith("[[change]]"):
-            Path("closure.toml").write_text(here(block))
+            Path("rain.toml" if page == "evidence.md" else "closure.toml").write_text(here(block))
 
     for command in commands:
         words = shlex.split(here(command).replace("http://localhost:8000/v1", reader), comments=True)[1:]

@@ -160,9 +160,9 @@ def test_event_draws_its_share_of_the_sample_and_rain_keeps_cyclists_off(live, b
     assert lived.summary()["counts"]["invalid_days"] == 0
 
 
-def test_news_moves_the_shared_crowd_and_the_comparison_shows_the_models_part(live):
+def test_news_without_evidence_is_guessed_at_and_the_comparison_shows_the_models_part(live):
     news, thinking = (
-        {"kind": "news", "text": "Heavy rain is forecast."},
+        {"kind": "news", "text": "There are riots."},
         {"mind": "shared", "panel": 40, "people": 500},
     )
     found = compare(live(**thinking), live(news, **thinking))

@@ -14,6 +14,7 @@ from wayfolk.core.errors import InputError
 from wayfolk.core.vocabulary import MINDS
 from wayfolk.minds.chooser import Chooser
 from wayfolk.minds.minds import Minds
+from wayfolk.planning.choices import TOPICS
 from wayfolk.planning.habits import reinforce
 
 from support.choices import LINE, Biased, modes_to_choose
@@ -28,6 +29,12 @@ def decisions(situation, mind, people=range(3), **shares):
 
 def having(situation, experience):
     return replace(situation, state=replace(situation.state, experience=experience))
+
+
+def in_the_rain(situation, prepared):
+    wet = prepared.changed(change=[{"kind": "weather", "rain_mm": 3}]).assess(situation.state, situation.date)
+    responses = {wet.key_of(it): -0.7 * (np.array(TOPICS) == "walk") for it in wet.effects}
+    return replace(wet, state=replace(wet.state, responses=responses))
 
 
 def chance_of_walking(situation, mind=None):
@@ -61,14 +68,15 @@ def test_whoever_was_content_keeps_the_habit_until_the_weather_changes(situation
     second, _ = decisions(having(situation, experience), mind := Biased())
     assert (second["decided_by"].to_list(), mind.asked) == (["habit", "biased", "habit"], [1])
     assert second["chosen"].equals(first["chosen"])
-    wet = prepared.changed(change=[{"kind": "weather", "rain_mm": 3}]).assess(situation.state, situation.date)
+    wet = in_the_rain(situation, prepared)
     assert set(decisions(having(wet, experience), None)[0]["decided_by"]) == {"rules"}
 
 
-def test_rain_is_in_the_prior_unless_the_mind_reads_facts(situation, prepared):
-    wet = prepared.changed(change=[{"kind": "weather", "rain_mm": 3}]).assess(situation.state, situation.date)
+@pytest.mark.parametrize(("prior", "shift"), [({}, -0.7), ({"rain_on_foot": -0.3}, -0.3)])
+def test_rain_is_in_the_prior_once_unless_the_mind_reads_facts(situation, prepared, prior, shift):
+    wet = in_the_rain(situation, prepared.changed(prior=prior))
     (reader := Biased()).reads_facts = True
-    assert chance_of_walking(wet) == pytest.approx(1 / (1 + math.exp(0.4)))
+    assert chance_of_walking(wet) == pytest.approx(1 / (1 + math.exp(-shift)))
     assert chance_of_walking(wet, reader) == chance_of_walking(situation) == 0.5
 
 

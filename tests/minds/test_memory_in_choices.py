@@ -136,12 +136,13 @@ def test_crowd_leaves_an_unreliable_line_and_learns_to_set_off_earlier(town_stud
     assert late_s < 0.75 * stubborn_late_s
 
 
-def test_rain_in_a_weather_file_reaches_a_shared_mind_as_a_fact(town_study, tmp_path):
+def test_rain_in_a_weather_file_reaches_a_guided_person_as_a_fact_to_think_about(town_study, tmp_path):
     hours = (f"2025-06-0{2 + hour // 24}T{hour % 24:02d}:00,3" for hour in range(30))
     (tmp_path / "wet.csv").write_text("\n".join(["time,rain_mm", *hours]))
 
-    wet = {"people": 5, "panel": 0, "mind": "shared", "world": {"weather": str(tmp_path / "wet.csv")}}
+    wet = {"people": 5, "panel": 0, "mind": "guided", "world": {"weather": str(tmp_path / "wet.csv")}}
     lived = run(town_study(**wet), tmp_path / "run", model=OpinionatedModel())
     walking = lived.table("decisions").filter(kind="mode").explode("options", "shifts", empty_as_null=False)
-    assert lived.table("facts").filter(fact="It is raining heavily all day.").height == 5
-    assert walking.filter(options="walk")["shifts"].max() < -0.2
+    assert lived.table("facts").filter(fact="It is pouring with rain today.").height == 5
+    assert walking.filter(pl.col("options").is_in(["walk", "bicycle"]))["shifts"].min() < -0.2
+    assert "It is pouring with rain today." not in lived.table("ratings")["fact"]

@@ -38,7 +38,7 @@ def test_ordinary_day_keeps_the_surveys_level(live, ordinary):
 
 
 def test_facts_move_the_crowd_the_way_the_model_rates_them(live, ordinary):
-    assert share(live("It is pouring with rain."), "walk") < share(ordinary, "walk") - 0.05
+    assert share(live("There are riots."), "walk") < share(ordinary, "walk") - 0.05
     assert live("Sam has a fever.").table("trips").height < 0.6 * ordinary.table("trips").height
 
 

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import wayfolk
 
+from support.calibration import calibrate_roughly
 from support.models import OpinionatedModel
 
 
@@ -45,6 +46,7 @@ def host(study, out):
 
 
 def drive(study, out, address):
+    calibrate_roughly()
     wayfolk.run(
         wayfolk.Study(**json.loads(Path(study).read_text())), out, ray=address, model=OpinionatedModel()
     )

@@ -18,8 +18,10 @@ from wayfolk.city.weather import open_climate
 from wayfolk.core.problems import Problems
 from wayfolk.core.settings.changes import read_scenario
 from wayfolk.core.settings.models import KnowledgeSettings
+from wayfolk.core.settings.sections import Evidence
 from wayfolk.evaluation.diaries import read_activitysim
 from wayfolk.evaluation.spatial import Presence
+from wayfolk.evidence.library import open_library
 from wayfolk.experiments.setup import _with_model
 from wayfolk.memory.store import BuiltInStore
 from wayfolk.minds.knowledge.posts import of_posts
@@ -118,6 +120,11 @@ TABLES = {
     "knowledge.csv": Sample(
         "question,answer,theme\nWhen do cafés shut?,At six.,time\nWhere to park?,By the quay.,places\n",
         lambda path, town: gather(KnowledgeSettings(file=path, general=False, local=False), None, None),
+    ),
+    "evidence.csv": Sample(
+        "situation,outcome,ratio,low,credit,meaning\nheavy_rain,bicycle,0.75,0.5,Café counts,\n"
+        "fete,walk,1.25,,Quay counts,A fête is on.\n",
+        lambda path, town: open_library(Evidence(file=path, built_in=False)),
     ),
     "posts.csv": Sample("lon,lat,hour,text\n" + "-32.949,41.034,12.5,Lovely crêpes\n" * 12, posts),
     "points.csv": Sample(

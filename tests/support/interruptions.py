@@ -6,6 +6,7 @@ from pathlib import Path
 
 import wayfolk
 
+from support.calibration import calibrate_roughly
 from support.models import OpinionatedModel
 
 
@@ -26,6 +27,7 @@ def live_and_die(study, folder, asked, after_files):
 
         return noted
 
+    calibrate_roughly()
     model = OpinionatedModel()
     Path.replace, model.compare, model.write = replace_or_die, noting(model.compare), noting(model.write)
     wayfolk.run(study, folder, model=model)

@@ -1,5 +1,6 @@
 """A stand-in for a language model, with opinions that a test can predict."""
 
+import json
 import re
 
 from wayfolk import Reply
@@ -15,10 +16,18 @@ OPINIONS = {
     "loves driving": {"driving": 3},
     "loves taking the bus": {"taking the bus": 3},
     "rain": {"walking": -5, "cycling": -5},
+    "riots": {"walking": -8},
 }
 _GOOD = re.compile("fine view|classmates|pleasant|keen|friend")
 _BAD = re.compile(r"loud|puddles|avoid|rude|broke down|\blate\b|cancelled|too full|crowded|closed")
 _FEELINGS = {"good": _GOOD, "positive": _GOOD, "bad": _BAD, "negative": _BAD}
+_NEWS = {
+    "Heavy rain": "rain",
+    "Everything is on strike": "strike",
+    "Fares rise": "fares",
+    "Fuel is up": "fuel",
+    "riots": "other",
+}
 _SPOILED_DAY = re.compile(r"\(night\)|\b[2-4]\d hours|(?<!home), for the night")
 
 
@@ -46,6 +55,15 @@ class OpinionatedModel:
 
     def write(self, prompt, *, max_tokens, temperature, seed):
         self.calls += 1
+        if prompt.purpose == "news":
+            return Reply(
+                json.dumps({"gist": "", "topics": [it for cue, it in _NEWS.items() if cue in prompt.user]})
+            )
+        if prompt.purpose in ("news_kind", "news_group", "news_status"):
+            allowed = prompt.schema["properties"]["answer"]["enum"]
+            return Reply(json.dumps({"answer": "heavy_rain" if "heavy_rain" in allowed else allowed[0]}))
+        if prompt.purpose == "scenario":
+            return Reply(json.dumps({"changes": [{"words": "", "kind": "fare", "percent": -50}]}))
         notes = re.split("Notes: |Facts: ", prompt.user)[-1]
         if prompt.opening.startswith("As for"):
             feeling = self._opinion(prompt) + bool(_GOOD.search(notes)) - bool(_BAD.search(notes))

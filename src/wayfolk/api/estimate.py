@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from wayfolk.api.models import open_minds, open_model, shared_cache, slots_at
+from wayfolk.api.news import with_news_read
 from wayfolk.core.arrays import Floats
 from wayfolk.core.problems import Problems
 from wayfolk.core.progress import quiet
@@ -52,7 +53,7 @@ def estimate(study: Study, workers: int | None = None) -> dict[str, Any]:
             meter=Meter(Budget()),
             slots=1,
         )
-        prepared = TravelModel(small, workers=workers)
+        prepared, _ = with_news_read(TravelModel(small, workers=workers), asker)
         simulation = Simulation(prepared, open_minds(prepared, asker, resources=stack), prepared.world())
         so_far, state = [_spent(journal)], prepared.first_state()
         for date in prepared.dates:

@@ -9,6 +9,7 @@ from wayfolk.minds.minds import Minds
 from wayfolk.runs.checkpoints import read_checkpoint
 from wayfolk.runs.run import Run
 from wayfolk.simulation.day import plan_morning
+from wayfolk.simulation.response import with_responses
 from wayfolk.simulation.simulation import Simulation
 from wayfolk.simulation.travel_model import TravelModel
 from wayfolk.tools.snapshot import Snapshot
@@ -31,4 +32,6 @@ def morning_of(prepared: TravelModel, date: dt.date, past: Run | None = None) ->
     if past:
         state = state.restored(saved := read_checkpoint(past.folder, past.dates[-1]))
         simulation.world.restore(saved.get("world", {}))
+    if prepared.timeline.effects_on(date):
+        state = with_responses(prepared, prepared.calibrated(state, date), date, simulation.minds)
     return plan_morning(simulation, prepared.assess(state, date), past, Record())

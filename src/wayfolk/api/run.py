@@ -2,7 +2,7 @@
 
 import platform
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from dataclasses import asdict, replace
 from functools import partial
 from importlib import metadata
@@ -10,6 +10,7 @@ from pathlib import Path
 
 from wayfolk.api.branch import as_branch, copy_days
 from wayfolk.api.models import Replayed, open_asker, open_minds, open_model, slots_at
+from wayfolk.api.news import open_reader, with_news_read
 from wayfolk.api.report import write_report
 from wayfolk.city.city import City
 from wayfolk.core.errors import InputError
@@ -19,6 +20,7 @@ from wayfolk.core.settings.study import Study
 from wayfolk.core.text import Reading
 from wayfolk.core.threads import available_cores
 from wayfolk.core.vocabulary import ModelUse
+from wayfolk.evidence.grounds import with_day
 from wayfolk.llm.budget import Meter
 from wayfolk.llm.journal import JOURNAL_FILE, Journal, Usage
 from wayfolk.llm.model import Model
@@ -80,10 +82,11 @@ def run(
     study, trunk = study.changed(mind="rules") if mind else study, open_run(branch) if branch else None
     earlier = trunk or (Run(out) if Manifest.path_in(out).exists() else None)
     study = _with_model_of(study, earlier or (open_run(replay) if replay else None))
+    study = study.changed(start=earlier.dates[0]) if earlier and earlier.dates and not study.start else study
     study = as_branch(study, trunk, out) if trunk else study
     minds_of = partial(open_minds, templates=read_templates(study.asking.templates), own=mind)
     model = Replayed(open_run(replay)) if replay else model
-    model = model if study.needs_model else None
+    model, has_reader = model if study.needs_model else None, not model and study.reader != study.model
 
     with ExitStack() as stack:
         enter, slots = stack.enter_context, slots_at(study.base_url, study.asking)
@@ -98,9 +101,8 @@ def run(
             prepared = TravelModel(study, workers=threads, progress=progress, router=router, like=like)
             if earlier:
                 prepared.keep_weight_of(earlier)
-            its_world = world(study.changed(start=prepared.dates[0]), prepared.town) if world else None
-            wanted = _manifest(prepared, model, its_world, mind)
-            its_world = its_world or prepared.world()
+            its_world = _world_of(prepared, world)
+            wanted = _manifest(prepared, model, its_world if world else None, mind)
         if trunk:
             copy_days(trunk, wanted, out)
         writer = enter(open_writer(out, wanted))
@@ -108,6 +110,15 @@ def run(
         is_cached = study.asking.cache
         asker = enter(open_asker(model, meter, slots, journal, is_cached=is_cached)) if model else None
         with stopwatch.timing("rating facts"):
+            # A journal from before news was read has no reading to replay.
+            if asker and not (replay and open_run(replay).manifest.news is None):
+                opened = open_reader(study, meter, journal, progress) if has_reader else nullcontext(asker)
+                with opened as reader:
+                    prepared, writer.manifest.news = with_news_read(
+                        prepared, reader, writer.manifest.news or ()
+                    )
+                if any(it.is_sized for it in writer.manifest.news):
+                    its_world = _world_of(prepared, world)
             minds = minds_of(prepared, asker, resources=stack)
         # One batch at a time keeps a routing server busy enough, and stops at once when interrupted.
         pool: Workers = Threads(1 if study.otp.url else threads)
@@ -119,6 +130,10 @@ def run(
     if study.report:
         write_report(Run(out), prepared=prepared, progress=progress)
     return Run(out)
+
+
+def _world_of(prepared: TravelModel, make: Callable[[Study, Town], World] | None) -> World:
+    return make(prepared.study.changed(start=prepared.dates[0]), prepared.town) if make else prepared.world()
 
 
 def _with_model_of(study: Study, earlier: Run | None) -> Study:
@@ -140,7 +155,7 @@ def _live_days(
     dates, earlier = prepared.dates, writer.manifest.incidents
     if context and context.ratings:
         context.ratings.warn(prepared.problems)
-        writer.manifest.warnings = prepared.problems.found
+    writer.manifest.warnings = prepared.problems.found
     for name, table in single_tables(simulation):
         writer.write_table(name, table)
     if writer.manifest.dates:
@@ -155,6 +170,9 @@ def _live_days(
         day = live_day(simulation, state, dates[done], Run(out) if done else None)
         with simulation.stopwatch.timing("writing"):
             counts, state = writer.write_tables(dates[done], daily_tables(day, simulation)), day.state
+        if not (prepared.study.all_think and prepared.study.has_briefs):  # Or no evidence sizes anything.
+            shares = [(effect, float(members.mean())) for effect, members in day.morning.concerned]
+            writer.manifest.grounds = with_day(writer.manifest.grounds, dates[done], shares)
         del day  # Or it would stay in memory through the next.
         manifest, met = writer.manifest, world.problems.found if isinstance(world, HasProblems) else []
         manifest.seconds = {step: round(seconds, 2) for step, seconds in simulation.stopwatch.seconds.items()}
@@ -183,7 +201,7 @@ def _with_memories(simulation: Simulation, state: State) -> State:
                 "Carry memories only between runs with the same city, people and seed."
             )
         saved = read_checkpoint(earlier.folder, last := earlier.dates[-1])
-        state = replace(state.restored(saved, days_later=(start - last).days - 1), constants={})
+        state = replace(state.restored(saved, days_later=(start - last).days - 1), constants={}, responses={})
     if learning.planted:
         if not minds.context or not len(minds.panel):
             raise InputError("Only the panel has memories in words. Give --panel, or plant none.")

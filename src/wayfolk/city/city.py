@@ -58,7 +58,7 @@ class City:
         return service_on(date, self.timetable, self.scenario)
 
     def hours_on(self, date: dt.date) -> OpenHours:
-        hours = self.places.open_on(date, self.timetable.timezone)
+        hours = self.places.open_on(date, self.timetable.timezone, is_holiday=date in self.scenario.holidays)
         for closure in self.scenario.on(date, ClosePlace):
             hours = hours.closing(closure.rows, *closure.change.span_s)
         return hours

@@ -7,7 +7,19 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from wayfolk.cli import comparison, evaluation, inputs, models, research, results, routes, serve, simulate
+from wayfolk.cli import (
+    comparison,
+    evaluation,
+    evidence,
+    inputs,
+    models,
+    research,
+    results,
+    routes,
+    scenario,
+    serve,
+    simulate,
+)
 from wayfolk.cli.console import say
 from wayfolk.core.errors import InputError, WayfolkError
 
@@ -23,7 +35,9 @@ for command in (
     inputs.fit,
     results.explain,
     evaluation.evaluate,
+    scenario.scenario,
     comparison.compare,
+    evidence.evidence,
     results.report,
     results.export,
     models.probe,

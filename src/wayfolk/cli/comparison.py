@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from wayfolk.cli.console import progress_bars, say, say_json
+from wayfolk.cli.evidence import grounds_lines
 from wayfolk.cli.flags import (
     AsJson,
 )
@@ -73,8 +74,9 @@ def _comparison_lines(found: "Comparison") -> Iterator[str]:
             ends = standings if len(standings) <= _SHOWN else [*standings[: _SHOWN - 2], *standings[-2:]]
             yield from map(_standing, ends)
         yield f"  {found.given_up:,.0f} activities a day are given up."
+    yield from grounds_lines(found.news, found.evidence)
     if found.ratings:
-        yield from ("", "The model's shifts, which are a hypothesis and not a forecast:")
+        yield from ("", "Where there is no evidence, the model's shifts are a guess and not a forecast:")
         for fact in dict.fromkeys(row["fact"] for row in found.ratings):
             moved = [
                 f"{row['phrase']} {row['shift']:+.2f}"

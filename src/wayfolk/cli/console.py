@@ -21,7 +21,11 @@ def say(*lines: str, err: bool = False) -> None:
 
 
 def say_json(content: object) -> None:
-    say(json.dumps(content, indent=1, default=str))
+    say(
+        json.dumps(
+            content, indent=1, default=lambda it: it.model_dump() if hasattr(it, "model_dump") else str(it)
+        )
+    )
 
 
 def _seconds_left(task: Any, begun_at: int) -> float:

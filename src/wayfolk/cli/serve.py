@@ -38,9 +38,13 @@ def mcp(
     reviews: Annotated[
         Path | None, Option(metavar="F", help="A new CSV file to keep the reviews in.")
     ] = None,
+    scenarios: Annotated[
+        Path | None, Option(metavar="DIR", help="Let clients draft scenarios, and run them into this folder.")
+    ] = None,
 ) -> None:
     """Serve the tools over MCP: on a study's first morning, or the one after a run's last day."""
     from wayfolk.api.morning import open_morning
+    from wayfolk.api.what_if import WhatIf
     from wayfolk.core.settings.models import SUITES
     from wayfolk.core.settings.study import Study
     from wayfolk.runs.run import open_run
@@ -57,8 +61,11 @@ def mcp(
         raise InputError("--host is for HTTP. Give --port too, or leave it out.")
 
     with progress_bars() as progress:
-        morning = open_morning(open_run(source) if source.is_dir() else Study.read(source), progress)
+        served = open_run(source) if source.is_dir() else Study.read(source)
+        morning = open_morning(served, progress)
     server = explorable(morning, suites, reviews=reviews)
+    if scenarios:
+        WhatIf(served, scenarios).add_to(server)
     if port is None:
         say(f"Serving the morning of {morning.date} on stdio.", err=True)
         server.run("stdio")

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from wayfolk.cli.console import progress_bars, say, say_json
+from wayfolk.cli.evidence import grounds_lines
 from wayfolk.cli.flags import (
     FEEDS,
     MAP,
@@ -193,6 +194,7 @@ def _run(study: "Study", out: Path, *, as_json: bool, **options: Any) -> None:
 
 
 def run_and_tell(live: Callable[..., "Run"], study: "Study", out: Path, *, as_json: bool) -> None:
+    from wayfolk.evaluation.grounds import sized_in
     from wayfolk.runs.story import tell_a_reasoned_choice
 
     try:
@@ -208,6 +210,7 @@ def run_and_tell(live: Callable[..., "Run"], study: "Study", out: Path, *, as_js
         report = [f"Report:         {out / 'report.html'}"] * study.report
         say(
             *summary_lines(summary),
+            *grounds_lines(lived.manifest.news or [], sized_in(lived)),
             *(tell_a_reasoned_choice(lived) if summary["counts"].get("reasoned") else ()),
             "",
             *report,

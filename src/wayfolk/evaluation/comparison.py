@@ -2,7 +2,7 @@
 
 import datetime as dt
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -12,9 +12,11 @@ from wayfolk.core.clock import MINUTE_S
 from wayfolk.core.geo import METRES_PER_DEGREE
 from wayfolk.core.modes import TRAFFIC_MODES, Mode
 from wayfolk.evaluation import influence
+from wayfolk.evaluation.grounds import Sized, sized_in
 from wayfolk.evaluation.intervals import Difference, difference_of
 from wayfolk.evaluation.pairing import Pair, Pairing
 from wayfolk.evaluation.welfare import gains
+from wayfolk.evidence.interpretation import Interpretation
 from wayfolk.runs.run import Run
 
 MEASURES = {
@@ -70,6 +72,10 @@ class Comparison:
     by_gain: list[dict[str, Any]]
     stand_for: str = ""
     """Whom the totals count."""
+    news: list[Interpretation] = field(default_factory=list)
+    """How the texts were read that only the other run has."""
+    evidence: list[Sized] = field(default_factory=list)
+    """The situations that only it has, with the first pair's response beside the observed one."""
 
 
 def compare_runs(pairing: Pairing, *, give_up_minutes: float) -> Comparison:
@@ -107,6 +113,8 @@ def compare_runs(pairing: Pairing, *, give_up_minutes: float) -> Comparison:
         ratings=ratings,
         by_gain=influence.by_gain(base, other, dates) if ratings else [],
         stand_for=other.stand_for,
+        news=[it for it in other.manifest.news or [] if it not in (base.manifest.news or [])],
+        evidence=sized_in(other, base, dates),
     )
 
 

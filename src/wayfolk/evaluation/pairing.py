@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from wayfolk.core.errors import InputError
 from wayfolk.core.settings.base import Dated
-from wayfolk.core.settings.changes import News, SetWeather
+from wayfolk.core.settings.changes import InSituation, News, SetWeather
 from wayfolk.core.settings.sections import Fact
 from wayfolk.runs.folders import differences
 from wayfolk.runs.run import Run
@@ -64,7 +64,7 @@ def pair_up(pairs: Sequence[Pair]) -> Pairing:
             "Each run calibrated its own mode constants, which pulls both back to the survey and hides the "
             "effect. Make the change in a scenario, which leaves them frozen."
         )
-    if is_paired and any(isinstance(it, Fact | News | SetWeather) for it in (*added, *removed)):
+    if is_paired and any(isinstance(it, Fact | InSituation | News | SetWeather) for it in (*added, *removed)):
         warnings.append(
             "Gains and losses count time, money and activities. They put no value on weather or news."
         )

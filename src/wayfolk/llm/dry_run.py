@@ -55,4 +55,6 @@ def _blank(schema: Json, variant: int) -> Any:
         return {name: _blank(schema["properties"][name], variant) for name in schema.get("required", ())}
     if schema.get("type") == "string":
         return f"{variant} ".ljust(min(schema.get("maxLength", 40) * 2 // 3, 140), "x")
+    if schema.get("type") == "boolean":
+        return True
     return [] if schema.get("type") == "array" else schema.get("minimum", 0)

@@ -89,10 +89,17 @@ class Chooser:
     def _prior(self, choices: ChoiceSet) -> Floats:
         """Each effect enters once: what a mind reads in words is left out of its people's prior."""
         situation, minds = self._situation, self.minds
-        weather = situation.climate(choices.date).kinds
-        feels_rain = ~minds.reads_facts[choices.person] & (weather["showers"] or weather["downpour"])
-        feels = {"feels_delays": ~minds.reads_memories[choices.person], "feels_rain": feels_rain}
-        return utility.as_learned(choices, situation.study, situation.experience, **feels)
+        weather, person = situation.climate(choices.date).kinds, choices.person
+        is_wet = situation.study.has_own_rain and (weather["showers"] or weather["downpour"])
+        feels = {
+            "feels_delays": ~minds.reads_memories[person],
+            "feels_rain": ~minds.reads_facts[person] & is_wet,
+        }
+        prior = utility.as_learned(choices, situation.study, situation.experience, **feels)
+        if not situation.effects:
+            return prior
+        shifts = situation.evidence_shifts(person) * minds.feels_evidence[person, None]
+        return prior + (shifts[choices.offers.choice] * choices.offers.by_topic).sum(axis=1)
 
     def _weigh(self, choices: ChoiceSet, is_open: Bools) -> list[tuple[Bools, Shifts]]:
         """Return the choices that each mind was asked, and its answer."""

@@ -34,6 +34,7 @@ class GuidedMind(Mind):
     def __init__(self, context: Context) -> None:
         self._context, self._prompter, study = context, context.prompter, context.study
         self.ignores_habits = study.preset == "paper"
+        self.keeps_evidence = study.has_verdicts and not (study.has_full_prompts or study.preset == "paper")
         if ratings := context.ratings:
             self._thinker = Thinker(self._prompter, ratings.raters, forgetting=study.learning.forgetting)
             self._verdicts = VerdictRater(self._prompter, ratings)
@@ -45,7 +46,7 @@ class GuidedMind(Mind):
         def evaluate(n: int) -> Evaluation | None:
             brief = brief_for(situation, self._context.knowledge, choices, n, rows[n])
             try:
-                found = self._evaluate(brief, choices.offers[rows[n]], situation)
+                found = self._evaluate(brief, int(choices.person[n]), choices.offers[rows[n]], situation)
             except NoAnswerError:
                 return None
             return None if np.isnan(found.shift).any() else found
@@ -67,7 +68,7 @@ class GuidedMind(Mind):
     def reflect(self, days: Sequence[Experiences], situation: Situation) -> list[Reflection]:
         return self._prompter.asker.map(lambda day: reflect_on(day, situation, self._prompter), days)
 
-    def _evaluate(self, brief: Brief, offers: Offers, situation: Situation) -> Evaluation:
+    def _evaluate(self, brief: Brief, person: int, offers: Offers, situation: Situation) -> Evaluation:
         study = self._context.study
         if study.has_full_prompts or study.preset == "paper":
             return reason_about(brief, offers, self._context)
@@ -78,5 +79,12 @@ class GuidedMind(Mind):
         weight = max(
             MEMORY_WEIGHT, -utility.of_delay(FULL_WEIGHT_MINUTES, brief.options[0].kind, study.prior)
         )
-        thoughts = self._thinker.think_over(options, brief.persona, brief.facts, brief.recalled, day, weight)
+        sized = {
+            it.cause.text: situation.state.responses[situation.key_of(it)]
+            for it, members in situation.concerned
+            if members[person]
+        }
+        thoughts = self._thinker.think_over(
+            options, brief.persona, brief.facts, brief.recalled, day, weight, sized
+        )
         return Evaluation(brief, study.gain * shifts_from(thoughts, options), bool(thoughts), thoughts)

@@ -50,7 +50,9 @@ class Mind(Protocol):
     name: str
     """What the tables call it."""
     reads_facts: bool = False
-    """It is told of the weather, so the prior leaves rain out. A new fact breaks a habit."""
+    """It is told of weather and news, so the prior leaves the evidence out. A new fact breaks a habit."""
+    keeps_evidence: bool = False
+    """It reads facts, but leaves those that evidence covers to the prior."""
     reads_memories: bool = False
     """It recalls what lines and places were like, so the prior leaves that out. It must `reflect`."""
     ignores_habits: bool = False

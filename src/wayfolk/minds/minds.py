@@ -37,6 +37,7 @@ class Minds:
             self.of_person[choose_panel(people, study.panel_size, personas=town.personas)] = 1
         self.reads_facts, self.reads_memories = self._having("reads_facts"), self._having("reads_memories")
         self.ignores_habits, self.writes_plans = self._having("ignores_habits"), self._having("writes_plans")
+        self.feels_evidence = ~self.reads_facts | self._having("keeps_evidence")
         self.panel = np.flatnonzero(self.reads_memories)
 
     def among(self, people: Bools) -> list[tuple[Mind, Ints]]:

@@ -4,6 +4,7 @@ import math
 import string
 import tomllib
 from collections.abc import Sequence
+from dataclasses import replace
 from importlib import resources
 from pathlib import Path
 
@@ -52,8 +53,8 @@ class Prompter:
     def __init__(self, asker: BaseAsker, templates: dict[str, Template], *, seed: int = 0) -> None:
         self.asker, self.templates, self._seed = asker, templates, seed % 2**31
 
-    def fill(self, template: str, **values: str | Sequence[str]) -> Prompt:
-        return fill(self.templates[template], template, **values)
+    def fill(self, template: str, schema: Json | None = None, /, **values: str | Sequence[str]) -> Prompt:
+        return replace(fill(self.templates[template], template, **values), schema=schema)
 
     def write(self, prompt: Prompt, *, max_tokens: int, temperature: float) -> str:
         return self.asker.write(prompt, max_tokens=max_tokens, temperature=temperature, seed=self._seed)

@@ -163,7 +163,7 @@ class FactRatings:
         for rater in self.raters:
             rater.prepare(list(self._rated_by(rater).values()), progress)
             for row, text in self._rated_by(rater).items():
-                table[row] += rater.shifts(text)
+                table[row] += facts.statements[row].gain * rater.shifts(text)
         self.is_unrated, self.table = np.isnan(table), np.nan_to_num(table)
         """By statement and topic."""
         # Taking off the population's mean shift on an ordinary day leaves the survey's level alone.
@@ -201,7 +201,8 @@ class FactRatings:
         ]
 
     def _rated_by(self, rater: Rater) -> dict[int, str]:
-        return {row: said.text for row, said in enumerate(self._statements) if rater.sphere in said.sphere}
+        numbered = enumerate(self._statements)
+        return {row: said.text for row, said in numbered if rater.sphere in said.sphere and said.gain}
 
 
 def _centred(ratings: Floats) -> Floats:

@@ -8,7 +8,7 @@ from wayfolk.planning.situation import Situation
 
 
 class SharedMind(Mind):
-    name, reads_facts = "shared", True
+    name, reads_facts, keeps_evidence = "shared", True, True
 
     def __init__(self, context: Context) -> None:
         assert context.ratings

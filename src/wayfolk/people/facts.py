@@ -4,17 +4,21 @@ Every person is called Sam in them, so that all who share a fact can share its r
 """
 
 import datetime as dt
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import Flag, auto
 
 import numpy as np
 
-from wayfolk.city.weather import Climate
 from wayfolk.core import keyed
 from wayfolk.core.arrays import Bools, Floats
 from wayfolk.core.modes import Mode
+from wayfolk.core.settings.changes import Group
 from wayfolk.core.settings.sections import Fact
+from wayfolk.core.vocabulary import Occupation
+from wayfolk.evidence.causes import Effect
+from wayfolk.evidence.interpretation import Interpretation
+from wayfolk.evidence.timeline import Timeline
 from wayfolk.people.classes import ADULT_AGE
 from wayfolk.people.population import People
 from wayfolk.people.sources.roster import Trait
@@ -46,12 +50,11 @@ _EVERYDAY = (
     ("Sam has run out of food.", Sphere.DAY, True, 0.10),
 )
 
-
-_WEATHER_FACTS = {
-    "showers": "There are a few showers today.",
-    "downpour": "It is raining heavily all day.",
-    "frost": "It is freezing, and the streets are icy.",
-    "heat": "It is extremely hot today.",
+_OLDER_AGE = 65
+_OCCUPATIONS = {
+    "workers": (Occupation.FULL_TIME, Occupation.PART_TIME),
+    "pupils": (Occupation.PUPIL,),
+    "students": (Occupation.STUDENT,),
 }
 
 
@@ -61,13 +64,20 @@ class Statement:
     sphere: Sphere
     usual_share: float
     """The share of people that it holds for on an ordinary day. The survey already reflects that much."""
+    gain: float = 1.0
+    """The factor on the model's ratings. At 0 it is not rated: evidence sizes it, or it bears on nothing."""
 
 
 class Facts:
-    """Standing traits, the ups and downs of ordinary days, the study's own facts, and the weather."""
+    """Standing traits, the ups and downs of ordinary days, the study's own facts, and the situations."""
 
-    def __init__(self, people: People, given: Sequence[Fact], climate: Climate | None) -> None:
-        self._people, self._given, self._climate = people, given, climate
+    def __init__(
+        self, people: People, given: Sequence[Fact], read_as: Mapping[str, Interpretation], timeline: Timeline
+    ) -> None:
+        self._people, self._timeline = people, timeline
+        self._given = [(it, read_as[it.text].who if it.text in read_as else "everyone") for it in given]
+        told = {fact.text for fact in given}
+        self._situations = list(dict.fromkeys(it.text for it in timeline.causes if it.text not in told))
         standing = [
             (text, Sphere.DAY, sign * people.traits[:, trait] > 1)
             for trait, texts in TRAIT_FACTS.items()
@@ -89,12 +99,13 @@ class Facts:
                 Statement(text, sphere, float(share.mean()))
                 for (text, sphere, *_), share in zip(_EVERYDAY, self._everyday_shares, strict=True)
             ),
-            *(Statement(fact.text, Sphere.DAY | Sphere.TRAVEL, 0.0) for fact in given),
             *(
-                Statement(text, Sphere.DAY | Sphere.TRAVEL, 0.0)
-                for text in _WEATHER_FACTS.values()
-                if climate
+                Statement(
+                    text, Sphere.DAY | Sphere.TRAVEL, 0.0, read_as[text].gain if text in read_as else 1.0
+                )
+                for text in (fact.text for fact in given)
             ),
+            *(Statement(text, Sphere.DAY | Sphere.TRAVEL, 0.0, 0.0) for text in self._situations),
         ]
         self._latest: tuple[dt.date, Bools] | None = None
 
@@ -102,13 +113,18 @@ class Facts:
         """Return a row for each person and a column for each statement."""
         if self._latest is None or self._latest[0] != date:
             everyday = [
-                self._draw(text, date.toordinal()) < share
+                _draw(self._people, text, date.toordinal()) < share
                 for (text, *_), share in zip(_EVERYDAY, self._everyday_shares, strict=True)
             ]
-            given = [self._draw(fact.text, 0) < fact.share * fact.holds_on(date) for fact in self._given]
-            kinds = self._climate(date).kinds if self._climate else {}
-            weather = [np.full(len(self._people), kinds[kind]) for kind in _WEATHER_FACTS if kinds]
-            self._latest = date, np.column_stack([*self._standing, *everyday, *given, *weather])
+            given = [
+                _concerned(self._people, fact.text, who, fact.share * fact.holds_on(date))
+                for fact, who in self._given
+            ]
+            situations = dict.fromkeys(self._situations, np.zeros(len(self._people), dtype=np.bool_))
+            for effect in self._timeline.effects_on(date):
+                if (text := effect.cause.text) in situations:
+                    situations[text] = situations[text] | concerned_by(effect, self._people)
+            self._latest = date, np.column_stack([*self._standing, *everyday, *given, *situations.values()])
         return self._latest[1]
 
     def held_by(self, person: int, date: dt.date) -> list[Statement]:
@@ -120,5 +136,15 @@ class Facts:
             said.text for said, holds in zip(self.statements, self._standing, strict=False) if holds[person]
         ]
 
-    def _draw(self, text: str, day: int) -> Floats:
-        return keyed.uniform(keyed.key(self._people.key, "fact", text, day))
+
+def concerned_by(effect: Effect, people: People) -> Bools:
+    return _concerned(people, effect.cause.text, effect.cause.change.who, effect.cause.change.share)
+
+
+def _concerned(people: People, text: str, who: Group, share: float) -> Bools:
+    is_one = np.isin(people.occupation, _OCCUPATIONS[who]) if who in _OCCUPATIONS else True
+    return (_draw(people, text, 0) < share) & is_one & (people.age >= _OLDER_AGE * (who == "older"))
+
+
+def _draw(people: People, text: str, day: int) -> Floats:
+    return keyed.uniform(keyed.key(people.key, "fact", text, day))

@@ -10,6 +10,7 @@ from wayfolk.core import keyed
 from wayfolk.core.arrays import Floats, Ints, Keys, is_first, rank_within
 from wayfolk.core.clock import MINUTE_S, is_weekend
 from wayfolk.core.vocabulary import Activity, Occupation
+from wayfolk.evidence.library import PURPOSES
 from wayfolk.people.classes import DISTANCES_M, DUTY_LABELS, EXTRAS_LABELS, Chains, Extra
 from wayfolk.people.timing import NOMINAL_TRIP_S, SHORTEST_STAY_S, draw_times
 from wayfolk.planning import utility
@@ -19,10 +20,17 @@ from wayfolk.planning.households import with_school_runs
 from wayfolk.planning.place_sampling import metres_from_ends, sample_places, sampling_keys, spare_time_s
 from wayfolk.planning.situation import Situation
 
-_DUTY_TOPICS = [Topic.HOME.bit, Topic.WORK.bit, Topic.SCHOOL.bit]
-_EXTRAS_TOPICS = [
-    sum(Topic[extra.name].bit for extra in Extra if mask & extra.bit) for mask in range(len(EXTRAS_LABELS))
-]
+DUTY_TOPICS = np.array([Topic.HOME.bit, Topic.WORK.bit, Topic.SCHOOL.bit])
+OUTLINE_TOPICS = np.array(
+    [
+        [
+            sum(Topic[extra.name].bit for extra in Extra if mask & extra.bit) or Topic.HOME.bit * (duty == 0)
+            for mask in range(len(EXTRAS_LABELS))
+        ]
+        for duty in range(len(DUTY_LABELS))
+    ]
+)
+"""By duty, and by what else the day holds."""
 _OPEN_FOR_S = 45 * MINUTE_S
 _FAR_M = 2000
 
@@ -55,7 +63,8 @@ def choose_outlines(situation: Situation, who: Ints, decide: Decide) -> Agenda:
         on_schedule=pl.col("start_s").is_not_null(),
     )
     columns, undecided = {column.name: column.to_numpy() for column in settled}, np.full(len(chains), -1)
-    return Agenda(person, chains.activity, **columns, mode=undecided, decided_by=undecided)
+    agenda = Agenda(person, chains.activity, **columns, mode=undecided, decided_by=undecided)
+    return _thinned(situation, agenda) if situation.effects and given.height else agenda
 
 
 def choose_places(situation: Situation, outlines: Agenda, decide: Decide) -> Agenda:
@@ -76,33 +85,59 @@ def choose_places(situation: Situation, outlines: Agenda, decide: Decide) -> Age
     return replace(agenda, place=place)
 
 
+def duty_shares(situation: Situation, who: Ints) -> Floats:
+    """Return each person's prior over `DUTY_LABELS`."""
+    people, table = situation.people, situation.reach.profile.duty
+    shares = table.matrix([Occupation.spell(people.occupation[who])], len(who), DUTY_LABELS)
+    shares[:, 1:] *= np.column_stack([people.work[who], people.school[who]]) >= 0
+    return _or_the_first(shares)
+
+
+def outline_shares(situation: Situation, who: Ints, duty: Ints) -> Floats:
+    """Return each person's prior over `EXTRAS_LABELS`."""
+    context = [pl.Series(DUTY_LABELS).gather(duty), Occupation.spell(situation.people.occupation[who])]
+    return _or_the_first(situation.reach.profile.extras.matrix(context, len(who), EXTRAS_LABELS))
+
+
+def _or_the_first(shares: Floats) -> Floats:
+    shares[~shares.any(axis=1), 0] = 1.0
+    return shares
+
+
+def _thinned(situation: Situation, agenda: Agenda) -> Agenda:
+    """No shift reaches a day that is given, so each of its purposes is kept as often as the evidence says."""
+    kept, key = np.ones(len(agenda)), situation.people.key[agenda.person]
+    for effect, members in situation.concerned:
+        for purpose, ratio in effect.ratios(situation.study.evidence.end).items():
+            is_its = np.isin(agenda.activity, PURPOSES.get(purpose, ()))
+            kept[is_its & members[agenda.person] & agenda.on_schedule] *= ratio
+    draws = keyed.uniform(keyed.key(key, "kept", agenda.activity, situation.date.toordinal()))
+    is_dropped = draws >= kept
+    is_touched = np.isin(agenda.person, agenda.person[is_dropped])
+    return agenda.with_days([agenda[is_touched].without(is_dropped[is_touched])])
+
+
 def _choose_chains(situation: Situation, who: Ints, decide: Decide) -> Chains:
     """Two choices settle the kind of day: whether to work or study, and what else to do.
 
     The options are kinds and not sampled days, so shares cannot depend on how many were sampled.
     """
-    people, profile, date = situation.people, situation.reach.profile, situation.date
+    people, date = situation.people, situation.date
     key, occupation = people.key[who], Occupation.spell(people.occupation[who])
 
     def choose(kind: Decision, key: Keys, about: pl.Series, shares: Floats, topics: Ints) -> Ints:
-        """Offer each person the columns in which they have a share. Without any, they get the first."""
-        shares[~shares.any(axis=1), 0] = 1.0
+        """Offer each person the columns in which they have a share."""
         (choice, column), names = np.nonzero(shares), DUTY_LABELS if kind == Decision.DUTY else EXTRAS_LABELS
         prior, labels = utility.of_shares(shares[choice, column]), pl.Series(names).gather(column)
         offers = Offers.of(choice, keyed.text_keys(names)[column], prior, topics[choice, column])
         return column[decide(ChoiceSet(kind, date, who, key, about, offers, labels)).offer]
 
-    shares = profile.duty.matrix([occupation], len(who), DUTY_LABELS)
-    shares[:, 1:] *= np.column_stack([people.work[who], people.school[who]]) >= 0
-    about, topics = pl.repeat("work or education", len(who), eager=True), np.tile(_DUTY_TOPICS, (len(who), 1))
+    about, topics = pl.repeat("work or education", len(who), eager=True), np.tile(DUTY_TOPICS, (len(who), 1))
     # Each weekday has its own tastes, so that someone who works three days keeps the same three.
-    duty = choose(Decision.DUTY, keyed.key(key, date.weekday()), about, shares, topics)
+    duty = choose(Decision.DUTY, keyed.key(key, date.weekday()), about, duty_shares(situation, who), topics)
 
-    shares = profile.extras.matrix([pl.Series(DUTY_LABELS).gather(duty), occupation], len(who), EXTRAS_LABELS)
-    topics = np.tile(_EXTRAS_TOPICS, (len(who), 1))
-    topics[duty == 0, 0] = Topic.HOME.bit
     about = pl.Series(["a free day", "besides work", "besides education"]).gather(duty)
-    extras = choose(Decision.OUTLINE, key, about, shares, topics)
+    extras = choose(Decision.OUTLINE, key, about, outline_shares(situation, who, duty), OUTLINE_TOPICS[duty])
 
     today = keyed.persist(keyed.key(key, "chain"), date.toordinal(), redraw=situation.study.noise.outline)
     return situation.chains.draw(duty, extras, occupation, today)

@@ -45,7 +45,7 @@ class Agenda(Batch):
 
     def with_days(self, days: Sequence[Self]) -> Self:
         """Put these days in the place of the same people's."""
-        kept = self[~np.isin(self.person, [day.person[0] for day in days])]
+        kept = self[~np.isin(self.person, np.concatenate([self.person[:0], *(it.person for it in days)]))]
         every = self.concat([kept, *days])
         return every[np.argsort(every.person, kind="stable")]
 

@@ -35,7 +35,7 @@ class Lessons:
 
 
 def habit_keys(situation: Situation, choices: ChoiceSet, knows_facts: Bools, recalls: Bools) -> Keys | None:
-    """Return a key for each offer, which is new when the weather, a fact, a price or a line's service is.
+    """Return a key for each offer, which is new when a situation, a fact, a price or a line's service is.
 
     For whoever `recalls` in words, it is also new after a new thought on the options.
     Habits form only in choices of mode and route. Others get None.
@@ -47,7 +47,10 @@ def habit_keys(situation: Situation, choices: ChoiceSet, knows_facts: Bools, rec
     keys = keyed.key(np.zeros(len(choices), dtype=np.int64), *map(int, weather))
     if knows_facts.any():
         holds = facts.on(choices.date)[choices.person] & knows_facts[:, None]
+        holds &= np.array([said.gain > 0 for said in facts.statements])
         keys += (holds * keyed.text_keys(said.text for said in facts.statements)).sum(axis=1)
+    for effect, members in situation.concerned:
+        keys += members[choices.person] * np.uint64(keyed.text_key(effect.cause.key))
     for n in np.flatnonzero(recalls).tolist():
         on_offer = {0, *offers.subjects[offers.choice == n].ravel().tolist()}
         bank = situation.state.store.of(int(choices.person[n]))

@@ -1,23 +1,29 @@
 """What people carry from day to day, and what they know on one morning."""
 
 import datetime as dt
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Self
+
+import numpy as np
 
 from wayfolk.city.land_use.hours import OpenHours
 from wayfolk.city.land_use.places import Places
 from wayfolk.city.weather import Climate
-from wayfolk.core.arrays import Arrays, Floats
+from wayfolk.core.arrays import Arrays, Bools, Floats, Ints
 from wayfolk.core.settings.study import Study
+from wayfolk.evidence.causes import Effect
 from wayfolk.memory.experience import Experience
 from wayfolk.memory.recall import Embed
 from wayfolk.memory.store import Store, restore_banks, save_banks
 from wayfolk.people.chains import ChainLibrary
 from wayfolk.people.classes import day_type
-from wayfolk.people.facts import Facts
+from wayfolk.people.facts import Facts, concerned_by
 from wayfolk.people.population import People
 from wayfolk.people.reach import Reach
 from wayfolk.people.town import Town
+from wayfolk.planning.choices import TOPICS
 from wayfolk.planning.journeys import Journeys
 
 
@@ -30,15 +36,18 @@ class State:
     """The panel's memories in words. It may be a database, so it alone is changed in place."""
     constants: dict[str, Floats] = field(default_factory=dict)
     """The mode constants of each type of day so far, by segment and mode."""
+    responses: dict[str, Floats] = field(default_factory=dict)
+    """The shifts of `TOPICS` that evidence has sized, for the situations that still last."""
 
     def save(self) -> dict[str, Arrays]:
-        words = save_banks(self.store)
-        return {"constants": self.constants, "experience": self.experience.save(), "words": words}
+        fitted = {"constants": self.constants, "responses": self.responses}
+        return fitted | {"experience": self.experience.save(), "words": save_banks(self.store)}
 
     def restored(self, saved: dict[str, Arrays], *, days_later: int = 0) -> Self:
         restore_banks(self.store, saved.get("words"), days_later=days_later)
         (experience := self.experience.copy()).restore(saved["experience"])
-        return replace(self, experience=experience, constants=saved.get("constants", {}))
+        constants, responses = saved.get("constants", {}), saved.get("responses", {})
+        return replace(self, experience=experience, constants=constants, responses=responses)
 
 
 @dataclass(frozen=True)
@@ -54,6 +63,8 @@ class Situation:
     """As it is, on a day when a change has not been announced."""
     climate: Climate
     facts: Facts
+    effects: Sequence[Effect]
+    """Today's rain, strikes, holidays and the like."""
     chains: ChainLibrary
     embed: Embed
     state: State
@@ -77,3 +88,19 @@ class Situation:
     @property
     def experience(self) -> Experience:
         return self.state.experience
+
+    @cached_property
+    def concerned(self) -> list[tuple[Effect, Bools]]:
+        """Each effect, with the people whom it concerns."""
+        return [(it, concerned_by(it, self.people)) for it in self.effects]
+
+    def key_of(self, effect: Effect) -> str:
+        """Return its name among the state's responses."""
+        return f"{effect.cause.key}-{day_type(self.date)}"
+
+    def evidence_shifts(self, person: Ints) -> Floats:
+        """Return a row for each of these people, and a column for each of `TOPICS`."""
+        each = (
+            np.outer(members[person], self.state.responses[self.key_of(it)]) for it, members in self.concerned
+        )
+        return sum(each, np.zeros((len(person), len(TOPICS))))

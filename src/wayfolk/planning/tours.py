@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from wayfolk.core import keyed
-from wayfolk.core.arrays import Floats, Ints, Keys, best_within, first_few, sum_within
+from wayfolk.core.arrays import Bools, Floats, Ints, Keys, best_within, first_few, sum_within
 from wayfolk.core.clock import MINUTE_S
 from wayfolk.core.modes import Mode
 from wayfolk.core.vocabulary import Activity, DecidedBy
@@ -48,11 +48,37 @@ class Tours:
     def with_constants(self, constants: Floats) -> Floats:
         return utility.of_tours(self.utility, self.tour, constants.ravel()[self.cell])
 
+    def trips_by_mode(self) -> Floats:
+        """Count trips by tour, by the mode that it might take, and by their own mode."""
+        counts = np.zeros((len(self), len(Mode), len(Mode)))
+        np.add.at(counts, (self.tour[:, None], np.arange(len(Mode)), self.cell % len(Mode)), 1)
+        return counts
+
 
 def choose_modes(situation: Situation, agenda: Agenda, decide: Decide) -> Agenda:
     """Give a mode to each tour that lacks one. A tour that no mode can make is left for repair."""
-    people, journeys, tours = situation.people, situation.journeys, route_tours(situation, agenda)
-    is_open = sum_within(tours.tour, agenda.mode[agenda.trips] < 0, len(tours)) > 0
+    tours = route_tours(situation, agenda)
+    choices, able, mode = mode_choices(situation, agenda, tours)
+    decided = decide(choices)
+
+    # One entry more than there are tours, for the rows before the first of them.
+    tour_mode, decided_by = (
+        np.full(len(tours) + 1, Mode.WALK.value),
+        np.full(len(tours) + 1, DecidedBy.FALLBACK.value),
+    )
+    tour_mode[able + 1], decided_by[able + 1] = mode[decided.offer], decided.by
+    tour = np.cumsum(agenda.starts_tour)
+    is_given = np.append(False, ~_lacks_a_mode(agenda, tours))[tour]
+    return replace(
+        agenda,
+        mode=np.where(is_given, agenda.mode, tour_mode[tour]),
+        decided_by=np.where(is_given, agenda.decided_by, decided_by[tour]),
+    )
+
+
+def mode_choices(situation: Situation, agenda: Agenda, tours: Tours) -> tuple[ChoiceSet, Ints, Ints]:
+    """Also return the tour of each choice, and the mode of each offer."""
+    people, journeys, is_open = situation.people, situation.journeys, _lacks_a_mode(agenda, tours)
     able = np.flatnonzero(np.isfinite(tours.utility).any(axis=1) & is_open)
     choice, mode = np.nonzero(np.isfinite(tours.utility[able]))
     offered, main = (able[choice], mode), agenda[tours.main_activity[able]]
@@ -74,23 +100,16 @@ def choose_modes(situation: Situation, agenda: Agenda, decide: Decide) -> Agenda
     weighed = tours.weighed[np.isin(tours.weighed.group, able)]
     lines = replace(weighed, group=np.searchsorted(able, weighed.group))
     cues = trips[able], main.start_s, journeys.places.position(main.place), lines
-    decided = decide(
-        ChoiceSet(Decision.MODE, journeys.date, main.person, key, about, offers, Mode.spell(mode), *cues)
+    labels = Mode.spell(mode)
+    return (
+        ChoiceSet(Decision.MODE, situation.date, main.person, key, about, offers, labels, *cues),
+        able,
+        mode,
     )
 
-    # One entry more than there are tours, for the rows before the first of them.
-    tour_mode, decided_by = (
-        np.full(len(tours) + 1, Mode.WALK.value),
-        np.full(len(tours) + 1, DecidedBy.FALLBACK.value),
-    )
-    tour_mode[able + 1], decided_by[able + 1] = mode[decided.offer], decided.by
-    tour = np.cumsum(agenda.starts_tour)
-    is_given = np.append(False, ~is_open)[tour]
-    return replace(
-        agenda,
-        mode=np.where(is_given, agenda.mode, tour_mode[tour]),
-        decided_by=np.where(is_given, agenda.decided_by, decided_by[tour]),
-    )
+
+def _lacks_a_mode(agenda: Agenda, tours: Tours) -> Bools:
+    return sum_within(tours.tour, agenda.mode[agenda.trips] < 0, len(tours)) > 0
 
 
 def route_tours(situation: Situation, agenda: Agenda) -> Tours:

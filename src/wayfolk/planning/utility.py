@@ -3,7 +3,8 @@
     utility = prior + shift + noise
 
 The prior is the survey's share of the option, or else its time and money and a calibrated constant. What the
-person has learned is added to it. The shift is their mind's, and the noise is their own lasting taste.
+person has learned is added to it, and so is the response that `sizing.py` fits to the evidence on rain,
+strikes and the like. The shift is their mind's, and the noise is their own lasting taste.
 """
 
 import numpy as np
@@ -80,10 +81,15 @@ def as_learned(
 
 def choose(choices: ChoiceSet, shift: Floats | float, noise: Noise) -> Ints:
     """Return the offer taken in each choice. Gumbel noise makes this a multinomial logit."""
+    return best_within(choices.offers.choice, with_noise(choices, shift, noise))
+
+
+def with_noise(choices: ChoiceSet, shift: Floats | float, noise: Noise) -> Floats:
+    """Return each offer's whole utility."""
     offers = choices.offers
     tastes = keyed.key(choices.key[offers.choice], choices.kind.label, offers.identity)
     today = keyed.persist(tastes, choices.date.toordinal(), redraw=getattr(noise, choices.kind.label))
-    return best_within(offers.choice, offers.prior + shift + keyed.gumbel(today))
+    return offers.prior + shift + keyed.gumbel(today)
 
 
 def probabilities(choice: Ints, prior: Floats, shift: Floats | float = 0.0) -> Floats:

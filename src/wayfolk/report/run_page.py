@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from wayfolk.city.city import City
+from wayfolk.evaluation.grounds import sized_in
 from wayfolk.people.classes import day_type
 from wayfolk.people.profile import Profile
 from wayfolk.report import charts, figures, map_layers
@@ -59,6 +60,8 @@ def write_run_page(
         kind=kind,
         panel=panel,
         note=note,
+        news=run.manifest.news or [],
+        sized=sized_in(run),
         charts=drawn,
         map=_map_of(run, date, members, setting) if setting else None,
         colours=charts.MODE_COLOURS,

@@ -1,6 +1,7 @@
 """Trips that cross the map's edge: routed as far as a gateway, and estimated beyond it."""
 
 import datetime as dt
+from collections.abc import Container
 from dataclasses import replace
 
 import numpy as np
@@ -26,7 +27,10 @@ _INSIDE_SLOWNESS = 1.3
 class RegionRouter:
     """Extends any router to points that are marked as off the map."""
 
-    def __init__(self, router: Router, city: City, travel: Travel) -> None:
+    def __init__(
+        self, router: Router, city: City, travel: Travel, standstills: Container[dt.date] = ()
+    ) -> None:
+        self._standstills = standstills
         self._router, self._kmh = router, Mode.column("kmh", travel)[[mode.network for mode in Mode]]
         self.top_speed = np.nan_to_num(np.maximum(self._kmh, travel.walk_kmh), nan=np.inf) / 3.6
         """In metres a second, by mode."""
@@ -78,6 +82,9 @@ class RegionRouter:
         mode, start_s = queries.mode[out], (queries.time_s - outside_s * queries.arrive_by)[out]
         legs = Legs.along_streets(np.arange(len(out)), OUTSIDE, start_s, outside_s[out], outside_m[out])
         every = Itineraries.concat([found, Itineraries(Options.free(out, mode, keyed.key(mode)), legs)])
+        if date in self._standstills:
+            is_stranded = (starts_outside | ends_outside) & (queries.mode == Mode.TRANSIT)
+            every = every[~is_stranded[every.options.query]]
         return every[np.argsort(every.options.query, kind="stable")]
 
     def best_gateway(self, inside: Floats, outside: Floats, mode: Ints) -> Floats:

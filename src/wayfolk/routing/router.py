@@ -47,7 +47,7 @@ class BuiltInRouter:
 
     def for_city(self, city: City) -> "BuiltInRouter":
         """Return a router for the same map under another scenario, which shares this one's streets."""
-        if not city.scenario.targets:
+        if city.scenario.is_empty:
             return self
         other = BuiltInRouter(city, self._travel, threads=self._threads)
         other._usual = self

@@ -19,7 +19,7 @@ _MAY_CHANGE = {
     *("asking.cache", "asking.key_variable", "asking.slots", "asking.timeout_s", "asking.longest_wait_s"),
     *("otp.url", "otp.slots", "otp.timeout_s"),
     *("osm", "gtfs", "profile", "zones", "places", "personas", "eqasim", "asking.templates"),
-    *("knowledge.file", "knowledge.posts"),
+    *("knowledge.file", "knowledge.posts", "evidence.file"),
 }
 _TABLES = ("mode_shares", "learning.recall", "asking.extra_body")
 """Settings that look like sections, but may lack any of their keys."""

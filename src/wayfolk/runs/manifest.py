@@ -11,6 +11,8 @@ from wayfolk.core.problems import Problem
 from wayfolk.core.settings.models import Budget
 from wayfolk.core.settings.study import map_paths
 from wayfolk.core.vocabulary import PopulationSource
+from wayfolk.evidence.grounds import Grounds
+from wayfolk.evidence.interpretation import Interpretation
 from wayfolk.runs.folders import FolderRecord
 from wayfolk.runs.paths import as_stored, located
 
@@ -49,6 +51,10 @@ class Manifest(FolderRecord, BaseModel):
     """What each stage took, in the latest command."""
     mode_constants: dict[str, dict[str, dict[str, float]]] = {}
     """By type of day, segment and mode."""
+    news: list[Interpretation] | None = None
+    """How the study's news and facts were read. None where nothing has read them."""
+    grounds: list[Grounds] = []
+    """The evidence that sized the response to each situation."""
     warnings: list[Problem] = []
     """About the inputs."""
     incidents: list[Problem] = []

@@ -51,8 +51,9 @@ class Run:
 
     @cached_property
     def study(self) -> Study:
-        """The study as it was run, with every default filled in."""
-        return Study(**self.manifest.study)
+        """The study as it was run, with every default filled in. Earlier releases kept no holidays."""
+        stored = self.manifest.study
+        return Study(**stored | {"world": {"holidays": "none"} | stored["world"]})
 
     def require_inputs(self, inputs: dict[str, str]) -> None:
         """Refuse files that have changed since the run. `inputs` are their hashes now."""
@@ -175,6 +176,7 @@ class Run:
             "model": manifest.versions.get("model"),
             "model_usage": manifest.model_usage,
             "money": manifest.money,
+            **manifest.model_dump(mode="json", include={"news", "grounds"}),
             "seconds": manifest.seconds,
             "warnings": [str(warning) for warning in (*manifest.warnings, *manifest.incidents)],
         }

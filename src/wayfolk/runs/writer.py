@@ -20,7 +20,7 @@ from wayfolk.runs.manifest import Manifest
 from wayfolk.runs.run import DAILY_TABLES
 
 _SO_FAR = (
-    *("population_from", "branch", "dates", "counts", "mode_constants", "incidents"),
+    *("population_from", "branch", "dates", "counts", "mode_constants", "incidents", "news", "grounds"),
     *("model_usage", "model_usage_by_day", "ledger", "model_failures"),
 )
 

@@ -5,7 +5,7 @@ step for each batch of households, on whichever worker is free, and adds what th
 """
 
 import datetime as dt
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 
 from wayfolk.core.arrays import Ints
 from wayfolk.minds.chooser import Chooser
@@ -22,6 +22,7 @@ from wayfolk.planning.tours import choose_modes
 from wayfolk.runs.run import Run
 from wayfolk.simulation.learning import encounters, learn
 from wayfolk.simulation.narration import memories_of, observations_of
+from wayfolk.simulation.response import with_responses
 from wayfolk.simulation.simulation import FEWEST_IN_A_BATCH, Simulation
 from wayfolk.simulation.travel import LivedDay, travel
 from wayfolk.tools.experience import reviews_table
@@ -46,6 +47,9 @@ def live_day(simulation: Simulation, state: State, date: dt.date, past: Run | No
 
     with step("calibrating"):  # Only on the first weekday, and the first day of a weekend.
         state = prepared.calibrated(state, date)
+
+    with step("sizing responses"):  # To rain, a strike or a holiday, if there is any.
+        state = with_responses(prepared, state, date, minds)
 
     situation = prepared.assess(state, date)  # What people know.
 
@@ -93,7 +97,7 @@ def plan_morning(simulation: Simulation, situation: Situation, past: Run | None,
     agenda = with_events(situation, Agenda.concat(parts))
     agenda, meetings = coincide(situation, agenda, is_free=~simulation.minds.writes_plans)
     return Snapshot(
-        **vars(situation),
+        **{it.name: getattr(situation, it.name) for it in fields(situation)},
         agenda=agenda,
         meetings=meetings,
         traffic=simulation.world.save(),

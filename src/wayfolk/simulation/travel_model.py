@@ -2,7 +2,7 @@
 
 import datetime as dt
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
 from itertools import count
@@ -16,16 +16,22 @@ from wayfolk.city.transit.service_dates import ServiceDates
 from wayfolk.city.weather import Weather, open_climate, with_changes
 from wayfolk.core.arrays import Floats
 from wayfolk.core.cache import cached
-from wayfolk.core.clock import dates_from
+from wayfolk.core.clock import dates_from, is_weekend
 from wayfolk.core.errors import InputError
 from wayfolk.core.files import require_within, sha256_of
 from wayfolk.core.problems import Problems
 from wayfolk.core.progress import Progress, quiet
+from wayfolk.core.settings.changes import Fare
 from wayfolk.core.settings.study import Study
 from wayfolk.core.table import MAX_TABLE_BYTES
 from wayfolk.core.text import Reading
 from wayfolk.core.threads import available_cores
 from wayfolk.core.vocabulary import MINDS, ModelUse
+from wayfolk.evidence.interpretation import Interpretation
+from wayfolk.evidence.library import open_library
+from wayfolk.evidence.network import with_causes, with_strikes_weighed
+from wayfolk.evidence.public_holidays import country_of, holidays_in
+from wayfolk.evidence.timeline import Heard, Timeline, causes_of
 from wayfolk.llm.embedding import Embedder
 from wayfolk.memory.experience import Experience
 from wayfolk.memory.store import BuiltInStore, Store
@@ -52,7 +58,7 @@ Part = TypeVar("Part")
 # These are left out of the parts' keys. A change to any other setting makes a part anew.
 _OF_THE_RUN_ALONE = {
     "start", "days", "meeting_share", "world", "learning", "facts", "changes", "mind", "panel", "panel_mind",
-    "preset", "model", "base_url", "gain", "asking", "budget", "agent", "knowledge", "report",
+    "preset", "model", "base_url", "gain", "asking", "budget", "agent", "knowledge", "report", "evidence",
 }  # fmt: skip
 _NOT_IN_CALIBRATION = {*_OF_THE_RUN_ALONE, "people", "population", "seed"}
 _NOT_IN_PEOPLE = {*_OF_THE_RUN_ALONE, "weekdays_only", "familiar_share", "mode_shares", "prior", "noise"}
@@ -66,7 +72,8 @@ class _Constants:
 class TravelModel:
     """Reads a study's files and makes its people. Give it to `run` in place of the study, as often as wanted.
 
-    Whatever `like`, another travel model, has prepared for the same settings is used again.
+    Whatever `like`, another travel model, has prepared for the same settings is used again. `run` supplies
+    `news`, once its model has read the study's.
     """
 
     def __init__(
@@ -77,11 +84,13 @@ class TravelModel:
         progress: Progress = quiet,
         router: Callable[[City], Router] | None = None,
         like: "TravelModel | None" = None,
+        news: Sequence[Heard] = (),
     ) -> None:
         self.study, self.threads, self.progress = study, workers or available_cores(), progress
         self.own_router, self.problems, self.incidents = router, Problems(), Problems()
         self._parts: dict[str, tuple[object, Any, Problems]] = dict(like._parts) if like else {}
-        self._reading = Reading(study.encoding, self.problems)
+        self._reading, self._news = Reading(study.encoding, self.problems), news
+        self.library = open_library(study.evidence, self._reading)
         if study.otp.url:
             check_for_otp(study)
         city = self._prepare_city()
@@ -93,7 +102,8 @@ class TravelModel:
     def of_run(cls, run: Run, progress: Progress, *, more_days: int = 0) -> Self:
         """Prepare a finished run's study again, with no language model, if its files are as they were."""
         study = run.study.without_a_model().changed(days=max(len(run.dates) + more_days, 1))
-        run.require_inputs((model := cls(study, progress=progress)).inputs)
+        news = _heard(run.study, run.manifest.news or ())
+        run.require_inputs((model := cls(study, progress=progress, news=news)).inputs)
         model.keep_weight_of(run)
         return model
 
@@ -110,6 +120,12 @@ class TravelModel:
         """Return a travel model of the same city and people, with the changes of a scenario file added."""
         return self._for(self.study.with_scenario(path))
 
+    def having_read(self, news: Sequence[Interpretation]) -> Self:
+        """Return one in which the study's texts mean this, and so may bring rain or stop the buses."""
+        other = self._for(self.study, _heard(self.study, news))
+        other.town = replace(other.town, weight=self.town.weight)
+        return other
+
     def world(self) -> World:
         """Return a new built-in world."""
         return BuiltInWorld(self.town.city, self.study.world, seed=self.study.seed, weight=self.town.weight)
@@ -119,14 +135,15 @@ class TravelModel:
         return State(experience, store or BuiltInStore(self.embed))
 
     def calibrated(self, state: State, date: dt.date) -> State:
-        """Give the state constants for this type of day, fitted on the study's first date of that type."""
+        """Give the state constants for this type of day, fitted on the study's first ordinary such date."""
         if (kind := day_type(date)) in state.constants:
             return state
-        first = next(day for n in count() if day_type(day := self.dates[0] + dt.timedelta(n)) == kind)
+        days = (self.dates[0] + dt.timedelta(n) for n in count())
+        first = next(day for day in days if day_type(day) == kind and day not in self._holidays)
         if first not in self._constants:
 
             def fit() -> _Constants:
-                return _Constants(calibrate(self.assess(state, first)))
+                return _Constants(calibrate(replace(self.assess(state, first), effects=())))
 
             is_ours = not (self.own_router or self.study.otp.url)
             self._constants[first] = (
@@ -140,15 +157,23 @@ class TravelModel:
             date=date,
             study=self.study,
             town=self.town,
-            journeys=self.journeys(date, "known"),
+            journeys=self.journeys(date, "known" if self.timeline.changes_the_city_on(date) else "ordinary"),
             usual=self.journeys(date, "base"),
             really=self.journeys(date, "real") if self.town.city.scenario.surprises(date) else None,
             climate=with_changes(self._climate, self._cities["known"].scenario),
             facts=self.facts,
+            effects=self.timeline.effects_on(date),
             chains=self._chains[day_type(date)],
             embed=self.embed,
             state=state,
         )
+
+    def ordinary_journeys(self, date: dt.date) -> Journeys:
+        """Return travel without the day's situations. On a holiday, it is that of a week before or after."""
+        if date in self._holidays:
+            weeks, timetable = (date + dt.timedelta(it) for it in (7, -7, 0)), self._cities["base"].timetable
+            date = max(weeks, key=lambda it: len(timetable.runs_on(it)))
+        return self.journeys(date, "ordinary")
 
     def weather_on(self, date: dt.date) -> Weather:
         """Return the weather as it really is, which may not be as people expect."""
@@ -156,14 +181,19 @@ class TravelModel:
 
     @cached_property
     def journeys(self) -> Callable[[dt.date, str], Journeys]:
-        """For a date, in the `base` city, in the city as it is `known`, or in the `real` one."""
+        """For a date, in the `base` city, in the city as it is `known`, or in the `real` one.
+
+        The `ordinary` city is the known one without its strikes and holidays.
+        """
         routers: dict[int, RegionRouter] = {}
         cities, router_for, study = self._cities, self._router_for, self.study
 
         @lru_cache(4)
         def journeys(date: dt.date, view: str) -> Journeys:
             if id(city := cities[view]) not in routers:
-                routers[id(city)] = RegionRouter(router_for(city), cities["base"], study.travel)
+                routers[id(city)] = RegionRouter(
+                    router_for(city), cities["base"], study.travel, city.scenario.standstills
+                )
             return Journeys(date, routers[id(city)], city, study.prior)
 
         return journeys
@@ -174,10 +204,8 @@ class TravelModel:
 
     @cached_property
     def facts(self) -> Facts:
-        climate = (
-            with_changes(self._climate, self._cities["known"].scenario) if self.study.has_weather else None
-        )
-        return Facts(self.town.population.people, self.study.facts_and_news, climate)
+        read_as = {it.fact.text: it.read_as for it in self._news}
+        return Facts(self.town.population.people, self.study.facts_and_news, read_as, self.timeline)
 
     @cached_property
     def _chains(self) -> dict[str, ChainLibrary]:
@@ -191,16 +219,23 @@ class TravelModel:
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, progress=quiet, embed=Embedder().embed)
 
-    def _for(self, study: Study) -> Self:
+    def _for(self, study: Study, news: Sequence[Heard] = ()) -> Self:
         return type(self)(
-            study, workers=self.threads, progress=self.progress, router=self.own_router, like=self
+            study, workers=self.threads, progress=self.progress, router=self.own_router, like=self, news=news
         )
 
     def _prepare_city(self) -> City:
         study, profile = self.study, load_profile(self.study.profile)
         key = study.osm, study.gtfs, study.encoding, study.repeat_week
         city, service, start = self._part("city", key, self._read)
+        holidays = partial(holidays_in, study.world.holidays, city.timetable.timezone)
+        if not study.start and start in (near := holidays((start.year, start.year + 1))):
+            start = service.normal_start(near)
         self.dates = dates_from(study.start or start, study.days, weekdays_only=study.weekdays_only)
+        every = holidays(range(self.dates[0].year, self.dates[-1].year + 2))
+        self._holidays = {date: it for date, it in every.items() if not is_weekend(date)}
+        if study.world.holidays == "auto" and not country_of(zone := city.timetable.timezone):
+            self.problems.add("study", f"no public holidays are known for {zone}; set world.holidays")
         service.require(self.dates[0], remedy="try --start {}, or --repeat-week to reuse that week")
         service.warn(self.dates, self.problems)
         self.profile = profile.covering({day_type(date) for date in self.dates}, self.problems)
@@ -210,7 +245,8 @@ class TravelModel:
     def _prepare_people(self, city: City) -> Town:
         study, profile, warn = self.study, self.profile, partial(self.problems.add, "study")
         if study.facts_and_news and MINDS[study.mind] == ModelUse.NONE:
-            warn(f"news and facts have no effect on people whose mind is {study.mind}; use --mind shared")
+            which = "news and facts" + " without evidence" * study.needs_model
+            warn(f"{which} have no effect on people whose mind is {study.mind}; use --mind shared")
         key = self.inputs, study.model_dump_json(exclude=_NOT_IN_PEOPLE), *profile.days, not study.mode_shares
         town = self._part("people", key, partial(populate, study, city, profile))
         self.knowledge = gather(study.knowledge, town, profile, self._reading) if study.has_briefs else []
@@ -219,10 +255,22 @@ class TravelModel:
         return town
 
     def _prepare_scenario(self, city: City, town: Town) -> None:
-        study, real = self.study, apply_changes(town.city, self.study.changes, self.dates, self.problems)
+        study, fares = self.study, (it for fact, read_as in self._news for it in read_as.changes(fact))
+        changes = [*study.changes, *(it for it in fares if isinstance(it, Fare))]
+        ordinary = apply_changes(town.city, changes, self.dates, self.problems)
+        real = self._prepare_situations(ordinary)
         base = replace(town.city, places=real.places)  # With any events' venues.
-        self.town, views = replace(town, city=real), {"base": base, "known": real.as_known(), "real": real}
-        self._cities = views if real.scenario.targets else dict.fromkeys(views, base)
+        self.town, known = replace(town, city=real), base if real.scenario.is_empty else real.as_known()
+        self._cities = {
+            "base": base,
+            "ordinary": known
+            if real is ordinary
+            else base
+            if ordinary.scenario.is_empty
+            else ordinary.as_known(),
+            "known": known,
+            "real": base if real.scenario.is_empty else real,
+        }
         router = BuiltInRouter(city, study.travel, threads=self.threads)
         self.streets = self._part("router", (id(city), study.travel, self.threads), lambda _: router)
         """The built-in router. It traces paths, whichever router plans them."""
@@ -232,7 +280,10 @@ class TravelModel:
         self._constants = self._part(
             "constants", (self._recipe, self.own_router), lambda _: dict[dt.date, Floats]()
         )
-        south, zone = city.streets.extent.south, city.timetable.timezone
+
+    def _prepare_situations(self, city: City) -> City:
+        """Gather the run's rain, holidays, strikes and the like. Return the city with what they do to it."""
+        study, south, zone = self.study, city.streets.extent.south, city.timetable.timezone
         self._climate = open_climate(
             study.world.weather,
             self.dates,
@@ -241,6 +292,19 @@ class TravelModel:
             timezone=zone,
             reading=self._reading,
         )
+        expected = with_changes(self._climate, city.scenario.as_known())
+        weather = {date: expected(date) for date in self.dates if study.has_weather}
+        holidays = {date: self._holidays[date] for date in self.dates if date in self._holidays}
+        causes = list(causes_of(study, self.library, holidays, weather, self._news))
+        changed = with_causes(city, causes, self.dates)
+        self.timeline = Timeline(
+            self.library, with_strikes_weighed(city, causes, self.dates[0], self.problems)
+        )
+        if not (study.otp.url and "transit" in study.otp.modes) or changed is city:
+            return changed
+        if any(it.is_strike for it in causes):
+            raise InputError("OpenTripPlanner cannot see a strike. Leave out otp.url, or else the strike.")
+        return replace(changed, timetable=city.timetable)
 
     def _part(self, name: str, key: object, make: Callable[[Problems], Part]) -> Part:
         """Make a part, unless the one at hand was made for the same key."""
@@ -262,12 +326,17 @@ class TravelModel:
         return city, service, start
 
 
+def _heard(study: Study, news: Sequence[Interpretation]) -> list[Heard]:
+    return [Heard(fact, it) for fact in study.facts_and_news for it in news if it.text == fact.text]
+
+
 def hashes_of_inputs(study: Study, city: City | None = None) -> dict[str, str]:
     city = city or load_city(study.osm, study.gtfs, study.encoding)
     files = {"zones": study.zones, "places": study.places, "eqasim": study.eqasim}
     files["personas"] = personas_path(study.personas) if study.personas else None
     files["weather"] = None if study.world.weather in ("none", "generated") else Path(study.world.weather)
     files["knowledge"], files["posts"] = study.knowledge.file, study.knowledge.posts
+    files["evidence"] = study.evidence.file
     files["templates"], files["planted"] = study.asking.templates, study.learning.planted
     if absent := [(name, path) for name, path in files.items() if path and not Path(path).exists()]:
         raise InputError("The study's {} cannot be found at {}. Check the path.".format(*absent[0]))

@@ -1,6 +1,7 @@
 """When places are open."""
 
 import datetime as dt
+import re
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 from zoneinfo import ZoneInfo
@@ -9,7 +10,7 @@ import numpy as np
 from opening_hours import OpeningHours, State, validate
 
 from wayfolk.core.arrays import Bools, Ints
-from wayfolk.core.clock import DAY_END_S, DAY_START_S
+from wayfolk.core.clock import DAY_END_S, DAY_START_S, WEEKDAYS
 from wayfolk.core.vocabulary import DUTIES, Activity
 
 _UNBOUND = np.array([Activity.HOME, Activity.VISIT, Activity.ESCORT, *DUTIES])
@@ -25,6 +26,15 @@ class Rule(NamedTuple):
     text: str
     lat: float | None
     lon: float | None
+    days_ahead: int = 0
+    """It is worked out for so many days later."""
+
+    def on_a_holiday(self, date: dt.date) -> "Rule":
+        """A rule that says nothing of public holidays gives Sunday's hours."""
+        text, mentions = re.subn(r"(?i)\bph\b", WEEKDAYS[date.weekday()][:2].title(), self.text)
+        if not mentions:
+            return self._replace(days_ahead=WEEKDAYS.index("sunday") - date.weekday())
+        return self._replace(text=text) if is_readable(text) else self
 
 
 def is_readable(hours: str) -> bool:
@@ -102,7 +112,7 @@ def _spells(rule: Rule, date: dt.date, timezone: str | None) -> list[tuple[int, 
         hours = OpeningHours(rule.text)
     else:
         hours = OpeningHours(rule.text, ZoneInfo(timezone) if timezone else None, coords=(rule.lat, rule.lon))
-    midnight = dt.datetime.combine(date, dt.time())
+    midnight = dt.datetime.combine(date + dt.timedelta(rule.days_ahead), dt.time())
     start, end = (midnight + dt.timedelta(seconds=bound) for bound in (DAY_START_S, DAY_END_S))
     spells: list[tuple[int, int]] = []
     for since, until, state, _ in hours.intervals(start, end):

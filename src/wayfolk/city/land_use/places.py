@@ -126,9 +126,12 @@ class Places:
         """Return how strongly each place attracts people who come for this activity."""
         return self.table["jobs" if activity == Activity.WORK else "draw"].to_numpy()
 
-    def open_on(self, date: dt.date, timezone: str | None = None) -> OpenHours:
+    def open_on(self, date: dt.date, timezone: str | None = None, *, is_holiday: bool = False) -> OpenHours:
         """The sun's times are on the clock of `timezone`, or without one on that of each place."""
-        return OpenHours.on(date, *self._hours, timezone)
+        rules, rule = self._hours
+        return OpenHours.on(
+            date, [it.on_a_holiday(date) for it in rules] if is_holiday else rules, rule, timezone
+        )
 
     @cached_property
     def _hours(self) -> tuple[list[Rule], Ints]:

@@ -36,7 +36,15 @@ class Target(Generic[Kind]):
 @dataclass(frozen=True)
 class Scenario:
     targets: tuple[Target[Change], ...] = ()
+    holidays: frozenset[dt.date] = frozenset()
+    """The dates on which places keep Sunday's hours."""
+    standstills: frozenset[dt.date] = frozenset()
+    """Those on which nothing runs, beyond the map either."""
     hides_surprises: bool = False
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.targets or self.holidays)
 
     def as_known(self) -> Self:
         """Return the scenario as people believe it to be each morning."""

@@ -64,6 +64,15 @@ class Calendar:
         services = np.unique(services)
         return list({running[services].tobytes(): running for running in each}.values())
 
+    def running_as(self, date: dt.date, other: dt.date, services: Ints) -> Self:
+        """Return a calendar in which these services run on a date only if they do on the other."""
+        day = np.full(len(services), (date - _EPOCH).days)
+        replaced = (self.exceptions.day == (date - _EPOCH).days) & np.isin(self.exceptions.service, services)
+        every = Exceptions.concat(
+            [self.exceptions[~replaced], Exceptions(day, services, self.running_on(other)[services])]
+        )
+        return replace(self, exceptions=every[np.argsort(every.day, kind="stable")])
+
     def repeating(self, first_day: dt.date) -> Self:
         """Return a calendar in which every week is like the seven days from `first_day`."""
         week = [first_day + dt.timedelta(days) for days in range(7)]

@@ -1,7 +1,7 @@
 """How much service a timetable has on each date, and which dates make sense to simulate."""
 
 import datetime as dt
-from collections.abc import Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -44,7 +44,7 @@ class ServiceDates:
                 usual[feed, day] = np.percentile(served, 75)
         return usual
 
-    def normal_start(self) -> dt.date:
+    def normal_start(self, holidays: Container[dt.date] = ()) -> dt.date:
         """Return the first weekday, a Monday if possible, that begins a week of normal service."""
         dates, counts = self._survey
         if not counts.any():
@@ -58,13 +58,28 @@ class ServiceDates:
 
         def merit(date: dt.date) -> tuple[int, ...]:
             week = sum(normal_on.get(date + dt.timedelta(days), 0) for days in range(7))
-            return date in served, not is_weekend(date), normal_on[date], week, date.weekday() == 0
+            is_off = is_weekend(date) or date in holidays
+            return date in served, not is_off, normal_on[date], week, date.weekday() == 0
 
         return max(dates, key=merit)
 
     def with_repeating_week(self) -> Timetable:
         """Return the timetable with its first normal week on every week there is."""
         return replace(self._timetable, calendar=self._timetable.calendar.repeating(self.normal_start()))
+
+    def with_sunday_service(self, holidays: Iterable[dt.date]) -> Timetable:
+        """Run a neighbouring Sunday's service on these dates, in each feed that has an ordinary weekday's.
+
+        A feed that lacks its Sundays is left as it is.
+        """
+        calendar = self._timetable.calendar
+        for date in (it for it in sorted(holidays) if not is_weekend(it)):
+            sundays = [date + dt.timedelta(days - date.weekday()) for days in (-1, 6)]
+            for feed in np.flatnonzero(self.runs_on(date) >= _NORMAL * self.usual_runs[:, date.weekday()]):
+                sunday = sundays[int(np.argmax([self.runs_on(it)[feed] for it in sundays]))]
+                if self.runs_on(sunday)[feed] >= _THIN_WEEKEND * self.usual_runs[feed].max():
+                    calendar = calendar.running_as(date, sunday, np.flatnonzero(self._runs[feed]))
+        return replace(self._timetable, calendar=calendar)
 
     def require(self, date: dt.date, *, remedy: str) -> None:
         """Refuse a date without service. `remedy` has a `{}` for a date that works."""

@@ -23,6 +23,7 @@ Name = Annotated[str, Field(min_length=1, max_length=200)]
 Price = Annotated[float, Field(ge=0, le=1e6)]
 Headway = Annotated[float, Field(ge=1, le=720)]
 Kmh = Annotated[float, Field(ge=3, le=300)]
+Group = Literal["everyone", "workers", "pupils", "students", "older"]
 
 
 def _span_of(hours: str) -> tuple[int, int]:
@@ -232,11 +233,28 @@ class Event(Change):
 
 class News(Change):
     text: str = Field(min_length=1, max_length=300)
-    """What people hear. Only a model can act on it."""
+    """What people hear. A model reads it into situations."""
     share: Share = 1.0
     """Of people, who have heard it."""
     hours: None = None
     announced: Literal[True] = True
+
+
+class InSituation(Change):
+    name: Annotated[Name, AfterValidator(lambda name: re.sub(r"[\s-]+", "_", name.strip().lower()))]
+    """One of those that `wayfolk evidence` lists, such as heavy_rain."""
+    who: Group = "everyone"
+    """Whom it concerns. `older` is 65 and over."""
+    share: Share = 1.0
+    """The share of them that it concerns."""
+    strength: float = Field(1.0, ge=-10, le=10)
+    """A power on the library's ratios: 2 is as if it happened twice over."""
+    hours: None = None
+    announced: Literal[True] = True
+
+    @property
+    def concerns_everyone(self) -> bool:
+        return self.who == "everyone" and self.share == 1
 
 
 KINDS: dict[str, type[Change]] = {
@@ -254,12 +272,13 @@ KINDS: dict[str, type[Change]] = {
     "weather": SetWeather,
     "event": Event,
     "news": News,
+    "situation": InSituation,
 }
 TIMETABLED = (CloseLine, CloseStop, SetHeadway, Speed, Delay, AddLine)
 """The kinds that change where and when vehicles run."""
 
 
-def _as_change(given: Any) -> Change:
+def as_change(given: Any) -> Change:
     if isinstance(given, Change):
         return given
     kind = str(given.get("kind", "")).lower() if isinstance(given, dict) else ""
@@ -271,7 +290,7 @@ def _as_change(given: Any) -> Change:
         raise ExplainedError(f"In a change of kind {kind}: {explain(error, KINDS[kind])}") from None
 
 
-AnyChange = Annotated[SerializeAsAny[Change], BeforeValidator(_as_change)]
+AnyChange = Annotated[SerializeAsAny[Change], BeforeValidator(as_change)]
 
 
 def read_scenario(path: Path) -> list[Change]:
@@ -288,7 +307,7 @@ def read_scenario(path: Path) -> list[Change]:
     read = []
     for number, given in enumerate(changes, start=1):
         try:
-            read.append(_as_change(given))
+            read.append(as_change(given))
         except ExplainedError as error:
             raise InputError(f"{path}, change {number}: {error}") from None
     return read

@@ -84,9 +84,9 @@ class Prior(Settings):
     crowding_weight: Amount = 1.0
     """What a minute in a full vehicle costs on top, in minutes of riding."""
     rain_on_foot: float = Field(-0.4, ge=-10, le=10)
-    """Utility of walking on a wet day, under `rules`. Other minds get the weather as a fact."""
+    """Utility of walking on a wet day, under `rules`, in place of the evidence. It counts if changed."""
     rain_on_bicycle: float = Field(-1.0, ge=-10, le=10)
-    """Utility of cycling on a wet day, under `rules`."""
+    """The same for cycling. Changing either brings in both."""
     route_scale: float = Field(0.15, gt=0, le=1)
     """Noise in the choice of route, against that in the choice of mode."""
 
@@ -128,6 +128,17 @@ class Fact(Dated):
     """The share of people that it holds for."""
 
 
+class Evidence(Settings):
+    """The observed responses that size those to weather, holidays and news."""
+
+    built_in: bool = True
+    """Use the library that `wayfolk evidence` lists."""
+    file: Path | None = None
+    """A table of your own, with situation, outcome and ratio. Its rows override the library's."""
+    end: Literal["low", "middle", "high"] = "middle"
+    """Take the ratios from this end of their spread between places."""
+
+
 class Trouble(Dated):
     """A line whose delays are larger for a time."""
 
@@ -150,6 +161,8 @@ class Conditions(Settings):
     """Drives take longer where many drove the day before."""
     weather: Literal["none", "generated"] | str = "none"
     """`none`, `generated`, or a CSV file with time, rain_mm and temperature_c."""
+    holidays: Literal["auto", "none"] | str = Field("auto", pattern=r"^(auto|none|[A-Za-z]{2}(-.{1,30})?)$")
+    """Whose public holidays hold: a code such as GB or GB-WLS, `none`, or `auto` by the feeds' time zone."""
     troubles: tuple[Trouble, ...] = Field((), alias="trouble")
 
 

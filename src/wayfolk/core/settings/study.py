@@ -24,6 +24,7 @@ from wayfolk.core.settings.models import (
 )
 from wayfolk.core.settings.sections import (
     Conditions,
+    Evidence,
     Fact,
     Learning,
     Noise,
@@ -101,6 +102,7 @@ class Study(Settings):
     """Shares of trips to calibrate to, in place of the survey's. Modes that are left out share the rest."""
     outside: Outside = Outside()
     world: Conditions = Conditions()
+    evidence: Evidence = Evidence()
     learning: Learning = Learning()
     travel: Travel = Travel()
     prior: Prior = Prior()
@@ -159,6 +161,11 @@ class Study(Settings):
         return "model" in self.model_fields_set
 
     @property
+    def reader(self) -> str:
+        """The model that reads news and requests. The default for a crowd alone is only for rating facts."""
+        return REASONING_MODEL if self.model == DEFAULT_MODEL and not self.base_url else self.model
+
+    @property
     def panel_size(self) -> int:
         return int(MINDS[self.mind] > ModelUse.NONE) if self.panel is None else self.panel
 
@@ -183,6 +190,12 @@ class Study(Settings):
     @property
     def has_weather(self) -> bool:
         return self.world.weather != "none" or any(isinstance(change, SetWeather) for change in self.changes)
+
+    @property
+    def has_own_rain(self) -> bool:
+        """The prior says what rain is worth, in place of the evidence."""
+        given, usual = (Mode.column("rain_utility", it) for it in (self.prior, Prior()))
+        return MINDS[self.mind] == ModelUse.NONE and bool((given != usual).any())
 
     @property
     def has_full_prompts(self) -> bool:
@@ -250,6 +263,7 @@ _FILES = dict.fromkeys(("osm", "gtfs", "zones", "places", "eqasim"), ()) | {
     "asking.templates": (),
     "knowledge.file": (),
     "knowledge.posts": (),
+    "evidence.file": (),
 }
 
 

@@ -26,7 +26,6 @@ _EXAMPLES = {
     "carried": "earlier-run",
     "chroma": "embedded",
     "base_url": "http://localhost:8000/v1",
-    "file": "knowledge.csv",
     "posts": "posts.csv",
     "templates": "templates",
     "calls": 10_000,
@@ -64,7 +63,7 @@ def study_text(
                 "",
                 *_comment(type(field.default).__doc__),
                 f"[{name}]",
-                *_section(type(field.default), {}, {"url": "http://localhost:8080"}),
+                *_section(type(field.default), {}, {"url": "http://localhost:8080", "file": f"{name}.csv"}),
             ]
     for name, kind in (("fact", Fact), ("world.trouble", Trouble), ("agent.server", ToolServer)):
         lines += [
@@ -84,7 +83,7 @@ def _section(
         if field.description:
             name = field.alias or attribute
             value = (_EXAMPLES | examples | given).get(name, field.default)
-            line = f"{name} = {_toml(value)}"
+            line = f"{name} = {as_toml(value)}"
             note = "  # An example." * (value != field.default)
             yield from ("", *_comment(field.description), line if name in given else f"# {line}{note}")
 
@@ -93,9 +92,9 @@ def _comment(text: str | None) -> list[str]:
     return textwrap.wrap(" ".join((text or "").split()), 100, initial_indent="## ", subsequent_indent="## ")
 
 
-def _toml(value: object) -> str:
+def as_toml(value: object) -> str:
     if isinstance(value, dict):
-        return f"{{ {', '.join(f'{name} = {_toml(item)}' for name, item in value.items())} }}"
+        return f"{{ {', '.join(f'{name} = {as_toml(item)}' for name, item in value.items())} }}"
     return str(value) if isinstance(value, dt.date) else json.dumps(value, ensure_ascii=False)
 
 

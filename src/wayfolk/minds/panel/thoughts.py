@@ -8,7 +8,7 @@
 An option's shift is the sum over its aspects. With no notes, nothing is asked and nothing shifts.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -61,13 +61,16 @@ class Thinker:
         memories: Sequence[Memory],
         day: int,
         setback_weight: float = MEMORY_WEIGHT,
+        sized: Mapping[str, Floats] = {},
     ) -> list[Thought]:
-        """A setback is a delay, a crowd or a closure. A thought may forgive it, but makes no gain of it."""
+        """A setback is a delay, a crowd or a closure. A thought may forgive it, but makes no gain of it.
+
+        `sized` has the shifts of `TOPICS` that evidence gives the crowd, by what people are told.
+        """
         thoughts = []
         for aspect in telling_apart(options):
-            notes = self._from_facts(facts, aspect) + self._from_memories(
-                memories, aspect, day, setback_weight
-            )
+            notes = self._from_facts(facts, sized, aspect)
+            notes += self._from_memories(memories, aspect, day, setback_weight)
             if (most := max(notes, key=lambda note: note.weight, default=None)) and most.weight:
                 text = self._thought(_TEMPLATES[most.source], persona, aspect, notes)
                 attitude = min(self._reader.attitude(text), float(most.source != "setback"))
@@ -80,15 +83,22 @@ class Thinker:
         ending = self._prompter.write(prompt, max_tokens=_MOST_TOKENS, temperature=FINAL_TEMPERATURE)
         return f"{prompt.opening}{ending.rstrip('. ')}."
 
-    def _from_facts(self, facts: Sequence[Statement], aspect: Aspect) -> list[Note]:
+    def _from_facts(
+        self, facts: Sequence[Statement], sized: Mapping[str, Floats], aspect: Aspect
+    ) -> list[Note]:
         """A fact weighs as much as it does for the crowd."""
         notes = []
         for rater in (it for it in self._raters if aspect.topic in it.topics):
-            for fact in (it for it in facts if rater.sphere in it.sphere):
-                if np.isnan(sizes := np.abs(rater.shifts(fact.text)[rater.columns])).any():
+            rated = {
+                it.text: it.gain * rater.shifts(it.text)
+                for it in facts
+                if rater.sphere in it.sphere and it.gain
+            }
+            for text, shifts in {**rated, **sized}.items():
+                if np.isnan(sizes := np.abs(shifts[rater.columns])).any():
                     raise NoAnswerError("a fact went unrated")
                 if (size := sizes[rater.topics.index(aspect.topic)]) > _MAIN_TOPIC * sizes.max():
-                    notes.append(Note(fact.text, float(size), "fact"))
+                    notes.append(Note(text, float(size), "fact"))
         return notes
 
     def _from_memories(

@@ -63,10 +63,13 @@ class VerdictRater:
         ratings = self._ratings
         by_topic = sum(
             (
-                rater.shifts(facts)
+                gain * rater.shifts(facts)
                 for rater in ratings.raters
+                for gain in sorted({said.gain for said in held} - {0})
                 if offers.by_topic[:, rater.columns].any()
-                and (facts := " ".join(said.text for said in held if rater.sphere in said.sphere))
+                and (
+                    facts := " ".join(it.text for it in held if rater.sphere in it.sphere and it.gain == gain)
+                )
             ),
             0.0,
         )
