@@ -74,6 +74,8 @@ def readers_files(town_files, tmp_path_factory):
         write_survey(folder / name, *survey_rows())
     for name, sample in {"Q": "queries", "phone-counts": "points", "final_trips": "final_tours"}.items():
         (folder / f"{name}.csv").write_text(TABLES[f"{sample}.csv"].text, encoding="utf-8")
+    with (folder / "phone-counts.csv").open("a") as points:
+        points.write("-33,41,8,1\n-32.9,41.07,8,1\n")
     (folder / "zones.csv").write_text(TABLES["zones.csv"].text, encoding="utf-8")
     return folder
 
@@ -89,6 +91,7 @@ def reader(readers_files, private_cache, tmp_path, monkeypatch):
     monkeypatch.setattr("wayfolk.people.town._CALIBRATION_PEOPLE", 100)
     monkeypatch.setattr("wayfolk.api.models.EmbeddedModel", lambda *_, **__: OpinionatedModel())
     monkeypatch.setattr("wayfolk.api.run.run", briefly)
+    monkeypatch.setattr("wayfolk.api.calibrate._STEPS", [1])
     monkeypatch.setattr("mcp.server.MCPServer.run", lambda *_: None)
     monkeypatch.setattr("uvicorn.Server.run", lambda *_: None)
     with serving(StandIn(agent=homebody)) as url:
@@ -110,6 +113,10 @@ def test_commands_run(page, reader, wayfolk_command):
             name, its = next(it for it in surface.commands() if command.startswith(f"{it[0]} "))
             its.make_context(name, words[name.count(" ") :])
             continue
+        if words[0] == "calibrate":
+            study = Path("study.toml").read_text("utf-8").replace("[observed]\n", "")
+            Path("study.toml").write_text(f"{study}\n[observed]\ntrips_a_person = 3\n", encoding="utf-8")
+            words += ["--people", "100"]
         if "town" in words[1:3] and not Path("town").exists():
             wayfolk.run(wayfolk.Study.read("study.toml", report=False), "town")
         words += ["--port", "0"] * ("--port" in words)

@@ -13,8 +13,13 @@ from wayfolk.core.arrays import least_within, spread
 from wayfolk.core.clock import HOUR_S, MINUTE_S
 from wayfolk.core.modes import Mode
 from wayfolk.core.settings.sections import Travel
+from wayfolk.core.text import Reading
+from wayfolk.core.vocabulary import Occupation
+from wayfolk.evaluation.base_year import check_base_year
 from wayfolk.evaluation.diaries import run_diaries
+from wayfolk.evaluation.local_data import LocalData
 from wayfolk.evaluation.scores import score
+from wayfolk.evaluation.tallies import Tallies
 from wayfolk.people.sources.eqasim import read_eqasim
 from wayfolk.people.survey.aggregates import Aggregates
 from wayfolk.people.survey.diaries import read_survey
@@ -129,9 +134,34 @@ def test_days_match_the_half_of_a_survey_that_they_were_not_fitted_to(
         "chain_jsd": 0.015,
         "trips_per_day": 5,
         "modes_by_distance": 6,
-        "trip_length_ks": 0.1,
+        "trip_length_ks": 0.05,
     }
     assert {name: scores[name] for name, limit in limits.items() if scores[name] > limit} == {}
+
+
+def test_newports_transit_is_the_feeds_own_and_reaches_cardiff_by_train(tmp_path):
+    feeds = [CITIES / f"newport/{name}_2024.gtfs.zip" for name in ("bus", "rail")]
+    settings = {"people": 1500, "days": 1, "mind": "rules", "start": "2024-03-05", "report": False}
+    run = wayfolk.run(wayfolk.Study(osm=NEWPORT_MAP, gtfs=feeds, **settings), tmp_path)
+    rides = run.table("legs").drop_nulls("trip_id")
+    assert rides.n_unique(["person_id", "trip_seq"]) > 0.99 * run.summary()["counts"]["transit_trips"]
+    assert rides.filter(mode="rail")["to_stop_name"].str.contains("(?i)cardiff").any()
+
+
+@pytest.mark.parametrize(
+    ("city", "feed", "least"), [("newport", "bus_2023", 0.82), ("terre_haute", "terre_haute", 0.58)]
+)
+def test_people_work_where_the_census_says_given_only_a_map_and_a_feed(city, feed, least):
+    folder = CITIES / city
+    observed = {"zones": folder / "observed/zones.geojson", "commutes": folder / "observed/commutes.csv"}
+    files = {"osm": folder / f"{city}.osm.pbf", "gtfs": folder / f"{feed}.gtfs.zip", "observed": observed}
+    town = (model := wayfolk.TravelModel(wayfolk.Study(**files, people=20_000, days=1, mind="rules"))).town
+    data, people = LocalData.read(model.study, town.city, Reading()), town.population.people
+    workers = people[people.occupation == Occupation.FULL_TIME]
+    home, work = (data.zoning.at(*town.city.places.position(it).T) for it in (workers.home, workers.work))
+    commutes = pl.DataFrame({"zone": home, "destination": work}).with_row_index("person_id")
+    (check,) = check_base_year(Tallies(commutes, None, None, None), data, model.profile, {})
+    assert check.score > least
 
 
 def test_homes_and_jobs_follow_porto_alegres_zones(tmp_path):

@@ -93,7 +93,7 @@ def test_weekdays_only_counts_weekdays(study, tmp_path):
     [
         (100, 25, "100 residents"),
         (4, 1, "the 4 simulated residents alone"),
-        (None, 5500, "22,000 residents, as estimated from the map's homes"),
+        (None, 5250, "21,000 residents, as estimated from the map's homes"),
     ],
 )
 def test_population_sets_the_weights_and_totals_say_whom_they_count(

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from wayfolk.api.calibrate import calibrate
     from wayfolk.api.evaluate import evaluate
     from wayfolk.api.report import compare
     from wayfolk.api.run import run
@@ -29,6 +30,7 @@ __all__ = [
     "TravelModel",
     "WayfolkError",
     "World",
+    "calibrate",
     "compare",
     "evaluate",
     "open_run",
@@ -50,6 +52,7 @@ _HOMES = {
     "WayfolkError": "core.errors",
     "World": "simulation.world",
     "open_run": "runs.run",
+    "calibrate": "api.calibrate",
     "evaluate": "api.evaluate",
     "compare": "api.report",
     "run": "api.run",

@@ -15,6 +15,7 @@ from wayfolk.api.what_if import WhatIf
 from wayfolk.core.errors import InputError
 from wayfolk.core.settings.changes import read_scenario
 from wayfolk.drafting import phrases
+from wayfolk.drafting.clauses import clauses_of
 from wayfolk.drafting.draft import draft
 from wayfolk.drafting.times import times_in
 from wayfolk.minds.prompting import Prompter, read_templates
@@ -25,8 +26,13 @@ MONDAY = dt.date(2025, 6, 2)
 
 
 def answering(*entries):
-    reply = Reply(json.dumps({"changes": [{"words": ""} | it for it in entries]}))
-    return SimpleNamespace(name=reply.text, write=lambda *_, **__: reply, close=lambda: None)
+    """Give one entry for each clause that is asked about, and then the last again."""
+    replies = [Reply(json.dumps({"changes": [it]})) for it in entries]
+
+    def write(*_, **__):
+        return replies.pop(0) if replies[1:] else replies[0]
+
+    return SimpleNamespace(name=repr(entries), write=write, close=lambda: None)
 
 
 @pytest.fixture
@@ -42,9 +48,9 @@ def drafted(prepared):
 def test_code_works_out_dates_and_factors_and_the_file_reads_back(drafted, tmp_path):
     found = drafted(
         "Close the M for two weeks from 14 June, halve the fare on the others, and run twice as many",
-        {"words": "Close the M", "kind": "close_line", "line": "the M"},
-        {"words": "halve the fare", "kind": "fare", "line": "the others", "percent": -50},
-        {"words": "run twice", "kind": "frequency", "percent": 100},
+        {"kind": "close_line", "line": "the M"},
+        {"kind": "fare", "percent": -50},
+        {"kind": "frequency", "percent": 100},
     )
     assert found.as_json() == {
         "changes": [
@@ -55,18 +61,27 @@ def test_code_works_out_dates_and_factors_and_the_file_reads_back(drafted, tmp_p
         "assumed": found.notes,
         "left_out": [],
     }
-    for words, said in zip(("percent = -50", "every line"), found.notes, strict=True):
-        assert words in said
     (path := tmp_path / "scenario.toml").write_text(found.as_file())
     assert read_scenario(path) == found.changes
+
+
+@pytest.mark.parametrize(
+    ("request_", "kind", "factor"),
+    [
+        ("Double the price of parking", "parking_price", 2),
+        ("Run three times as many buses", "frequency", 0.3333),
+        ("Double the wait between buses", "frequency", 2),
+    ],
+)
+def test_a_word_such_as_double_beats_the_models_arithmetic(drafted, request_, kind, factor):
+    assert drafted(request_, {"kind": kind, "percent": 300}).changes[0].factor == factor
 
 
 def test_what_cannot_be_expressed_or_found_or_was_not_used_is_said(drafted):
     found = drafted(
         "Close line 99, build a tower, and raise fares by 10% for 300 people at weekends",
         {"kind": "close_line", "line": "99"},
-        {"kind": "cannot", "words": "build a tower"},
-        {"words": "raise fares", "kind": "fare", "percent": 10},
+        {"kind": "fare", "percent": 10},
     )
     assert [it.kind for it in found.changes] == ["fare"]
     for words, said in zip(
@@ -75,10 +90,38 @@ def test_what_cannot_be_expressed_or_found_or_was_not_used_is_said(drafted):
         assert words in said
 
 
+@pytest.mark.parametrize(
+    ("request_", "kinds"),
+    [
+        ("Suppose we axed the M and made parking free", [["close_line"], ["parking_price"]]),
+        ("The M runs 5 minutes late, and nobody is told", [["delay", "news"]]),
+        ("Put on a new tram between Mill and Quay and run it hourly", [["frequency", "add_line"]]),
+        ("Only 9 degrees and with 4 mm of rain", [["weather", "situation"]]),
+        ('Tell people that "the fare is free and the M is shut"', [["news"]]),
+        ("Build flats by the river; slow the M by a tenth", [["cannot"], ["speed"]]),
+    ],
+)
+def test_each_clause_is_offered_only_the_kinds_that_its_words_fit(town, request_, kinds):
+    assert [it.kinds for it in clauses_of(request_, town, [])] == kinds
+
+
+def test_opening_date_holds_for_every_change_and_a_strange_clause_is_named(drafted):
+    found = drafted(
+        "For a week from 9 June, run the M hourly, double the fares and paint every shelter bright green",
+        {"kind": "frequency", "line": "M", "every": 1},
+        {"kind": "fare", "percent": 200},
+    )
+    assert [str(it) for it in found.changes] == [
+        "Headway: line M; minutes 60.0, from 2025-06-09, until 2025-06-15",
+        "Fare: factor 2.0, from 2025-06-09, until 2025-06-15",
+    ]
+    assert found.left_out == ["'paint every shelter bright green' was not understood as a change."]
+
+
 def test_name_that_the_model_made_up_never_reaches_the_file(drafted):
-    found = drafted("Delay all by 5 minutes", {"kind": "delay", "line": "M", "minutes": 5})
+    found = drafted("Delay route 9 by 5 minutes", {"kind": "delay", "line": "M", "minutes": 5})
     assert found.as_json()["changes"] == [{"kind": "delay", "minutes": 5}]
-    assert [it.split()[2] for it in found.left_out] == ["line"]
+    assert [it.split()[2] for it in found.left_out] == ["line", "9"]
 
 
 @pytest.mark.parametrize(
@@ -166,7 +209,10 @@ def test_command_writes_a_file_once_and_none_if_nothing_was_understood(
     assert "Understood:\n  Close line: line M" in command({"kind": "close_line", "line": "M"}, "a.toml").out
     assert read_scenario(tmp_path / "a.toml")[0].line == "M"
     assert "exists already" in command({"kind": "close_line", "line": "M"}, "a.toml").err
-    assert (command({"kind": "cannot"}, "b.toml").code, (tmp_path / "b.toml").exists()) == (2, False)
+    assert (command({"kind": "close_line", "line": "9"}, "b.toml").code, (tmp_path / "b.toml").exists()) == (
+        2,
+        False,
+    )
 
 
 @pytest.mark.usefixtures("hourly_ticks")

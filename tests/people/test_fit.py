@@ -36,7 +36,7 @@ def test_people_live_as_their_survey_says(fit, town_study, tmp_path):
     }
     commutes, errands = trips.filter(to_activity="work"), trips.filter(to_activity="shopping")
     assert commutes["due_s"].is_between(8 * 3600 - 120, 8 * 3600 + 120).all()
-    assert (commutes["mode"] == "car").mean() > 0.9
+    assert (commutes.filter(pl.col("distance_m").is_between(2000, 5000))["mode"] == "car").mean() > 0.9
     assert (errands.filter(pl.col("distance_m").is_between(500, 1000))["mode"] == "walk").mean() > 0.8
 
 

@@ -1,9 +1,17 @@
+from dataclasses import replace
+
 import numpy as np
+import polars as pl
 import pytest
 
+from wayfolk.city.land_use.places import Places
 from wayfolk.core.arrays import is_first
 from wayfolk.core.geo import crow_m
+from wayfolk.core.problems import Problems
 from wayfolk.core.vocabulary import Activity, Occupation
+from wayfolk.people.profile import load_profile
+from wayfolk.people.sources.roster import Role
+from wayfolk.people.town import populate
 
 
 @pytest.fixture(scope="module")
@@ -33,6 +41,44 @@ def test_workers_have_workplaces_and_pupils_have_schools(people, big):
     ).all()
     schools = people.school[people.occupation == Occupation.PUPIL]
     assert set(town.places.table["category"].gather(schools)) == {"school", "outside"}
+
+
+def test_pupils_go_to_a_school_for_their_age(town, town_study):
+    is_school, is_even = pl.col("category") == "school", pl.int_range(pl.len()) % 2 == 0
+    ages = {"youngest": 11 * is_even, "oldest": 10 + 89 * is_even}
+    table = town.places.table.with_columns(**{name: pl.when(is_school).then(it) for name, it in ages.items()})
+    found = populate(
+        town_study(), replace(town, places=Places(table)), load_profile("montpellier"), Problems()
+    )
+    pupils = (people := found.population.people)[people.occupation == Occupation.PUPIL]
+    schools = found.city.places.table[pupils.school].with_columns(age=pupils.age).filter(is_school)
+    assert schools.select(pl.col("age").is_between("youngest", "oldest").all() & (pl.len() > 20)).item()
+
+
+def test_jobs_are_filled_in_proportion_though_people_favour_the_near_ones(populated):
+    town = populated(people=4000, outside={"attraction": 0})
+    places, people = town.city.places, town.population.people
+    workers, (rows, jobs) = people[people.occupation == Occupation.FULL_TIME], places.pull(Activity.WORK)
+    east = np.quantile(places.lon[rows], 0.85)
+    assert (places.lon[workers.work] > east).mean() == pytest.approx(
+        np.average(places.lon[rows] > east, weights=jobs), abs=0.03
+    )
+    own_m, others_m = (
+        crow_m(places.xyz[workers.home], places.xyz[np.roll(workers.work, it)]) for it in (0, 99)
+    )
+    assert own_m.mean() < 0.9 * others_m.mean()
+
+
+def test_outside_zone_draws_workers_and_sends_commuters_in(populated, tmp_path):
+    (path := tmp_path / "outside.csv").write_text(
+        "id,lon,lat,residents,jobs\nCity,-32.8,41.03,60000,40000\nFar,-32.7,41.03,0,0\n"
+    )
+    town = populated(people=1000, outside={"zones": path, "attraction": 0})
+    people, places = town.population.people, town.city.places
+    commuters, residents = people[people.role == Role.COMMUTER], people[people.role == Role.RESIDENT]
+    assert 10 < len(commuters) < 500
+    assert (set(places.lon[commuters.home]), places.outside[commuters.work].any()) == ({-32.8}, False)
+    assert 0.05 < places.outside[residents.work[residents.work >= 0]].mean() < 0.6
 
 
 def test_traits_are_standard_normal(people):

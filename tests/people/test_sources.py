@@ -54,7 +54,10 @@ def test_people_ages_cars_and_jobs_follow_the_zones(populated, tmp_path, write):
         assert zones[f"simulated_{name}"].to_list() == pytest.approx(zones[name].to_list(), abs=130)
     assert zones["simulated_cars"][0] == pytest.approx(1800, rel=0.06)
     assert zones["simulated_jobs"][1] / zones["simulated_jobs"].sum() == pytest.approx(0.8, abs=0.04)
-    assert zones["borrowed"].to_list() == [[], ["cars from the profile"]]
+    assert zones["borrowed"].to_list() == [
+        ["workers from the profile"],
+        ["cars from the profile", "workers from the profile"],
+    ]
 
 
 @pytest.mark.parametrize(

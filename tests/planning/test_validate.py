@@ -72,7 +72,7 @@ def test_ordinary_day_passes(faults_of):
         ({"mode": {3: Mode.TRANSIT}}, Fault.VEHICLE_ELSEWHERE),
         ({"mode": dict.fromkeys((1, 2, 3), NO_TRIP)}, Fault.NO_ITINERARY),
         ({"person": {"work": 0}}, Fault.WRONG_PLACE),
-        ({"activity": {3: Activity.VISIT}}, Fault.NOT_HOME_AT_NIGHT),
+        ({"activity": {3: Activity.ESCORT}}, Fault.NOT_HOME_AT_NIGHT),
     ],
 )
 def test_each_impossibility_is_found(faults_of, changes, fault):

@@ -57,11 +57,20 @@ def test_run_opens_whole(stored, wayfolk_command):
 def test_run_carries_on_from_its_checkpoint_and_its_journal(stored):
     study = wayfolk.Study.read("study.toml", days=2, report=False, asking={"cache": False})
     first_day = {path: sha256_of(path) for path in Path("run").glob("*/*.parquet")}
+    homes = wayfolk.open_run("run").table("people").select("person_id", "age", "home_lon", "home_lat")
     asked, model = replies("run/journal.sqlite"), OpinionatedModel()
 
     run = wayfolk.run(study.with_scenario("scenario.toml"), "run", model=model)
 
     assert len(run.dates) == 2
+    assert run.table("people").select(homes.columns).equals(homes)
+    assert (
+        run.table("activities")
+        .filter(activity="work")
+        .unique(["person_id", "lon"])["person_id"]
+        .is_unique()
+        .all()
+    )
     assert days_with_gaps(run).is_empty()
     assert {path: sha256_of(path) for path in first_day} == first_day
     assert replies("run/journal.sqlite")[: len(asked)] == asked

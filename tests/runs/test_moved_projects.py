@@ -62,7 +62,7 @@ def test_run_of_format_1_finds_its_files_and_keeps_its_weights(project, tmp_path
     study = wayfolk.open_run(project / "run").study
     assert (study.osm, study.gtfs) == (project / "map.osm", (project / "feed",))
     lived = wayfolk.run(study.changed(days=2), project / "run", model=OpinionatedModel())
-    assert (lived.manifest.format_version, set(lived.table("people")["weight"])) == (3, {1})
+    assert (lived.manifest.format_version, set(lived.table("people")["weight"])) == (4, {1})
 
 
 def test_weather_and_planted_memories_are_known_by_their_content(project):

@@ -50,8 +50,9 @@ def test_whoever_is_left_at_a_stop_goes_on_by_transit_or_by_a_lift(stormy):
     )
     assert lifted.height > 0
     assert last_legs["mode"].all()
-    nights = stormy.table("activities").group_by("person_id", "date").agg(pl.col("activity").last())
-    assert (nights["activity"] != "home").sum() <= stormy.summary()["counts"]["cut_trips"]
+    nights = stormy.table("activities").unique(["person_id", "date"], keep="last")
+    is_stranded = (pl.col("activity") != "home") & (pl.col("planned_end_s") < 100_800)
+    assert nights.filter(is_stranded).height <= stormy.summary()["counts"]["cut_trips"]
 
 
 def test_nobody_stays_at_a_place_that_they_found_closed(stormy):

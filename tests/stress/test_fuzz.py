@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 
 from wayfolk import NoAnswerError, Prompt
 from wayfolk.city.gtfs.merge import read_timetable
-from wayfolk.city.land_use.places import build_places
+from wayfolk.city.land_use.assumed_places import with_assumed_places
+from wayfolk.city.land_use.mapped_places import build_places
 from wayfolk.city.osm.reader import read_osm
 from wayfolk.city.streets.graph import build_streets
 from wayfolk.city.transit.service_dates import ServiceDates
@@ -112,6 +113,7 @@ def test_map_with_any_tags_gives_places_of_a_finite_size(tmp_path, tags):
     ways, features = read_osm(sketch.write(tmp_path / "map.osm"))
     streets = build_streets(ways, file="map", problems=problems)
     places = build_places(features, streets, file="map", problems=problems)
+    places = with_assumed_places(places, streets, np.zeros((0, 3)), file="map", problems=problems)
     assert np.isfinite(places.table.select("draw", "jobs", "lon", "lat").to_numpy()).all()
     assert (streets.edges.limit_kmh > 0).all()
     assert (places.open_on(TUESDAY).opens_s <= places.open_on(TUESDAY).closes_s).all()

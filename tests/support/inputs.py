@@ -16,10 +16,13 @@ from wayfolk.city.land_use.own_places import with_own_places
 from wayfolk.city.land_use.zones import apply_zones
 from wayfolk.city.weather import open_climate
 from wayfolk.core.problems import Problems
+from wayfolk.core.settings.calibration import Calibration
 from wayfolk.core.settings.changes import read_scenario
 from wayfolk.core.settings.models import KnowledgeSettings
 from wayfolk.core.settings.sections import Evidence
+from wayfolk.core.text import Reading
 from wayfolk.evaluation.diaries import read_activitysim
+from wayfolk.evaluation.local_data import LocalData
 from wayfolk.evaluation.spatial import Presence
 from wayfolk.evidence.library import open_library
 from wayfolk.experiments.setup import _with_model
@@ -93,7 +96,24 @@ def posts(path, town):
     return list(of_posts(path, town))
 
 
+def local_data(path, town):
+    path.with_name("areas.csv").write_text(AREAS, encoding="utf-8")
+    study = Study(
+        osm="map.pbf", gtfs="feed.zip", observed={"zones": path.with_name("areas.csv"), path.stem: path}
+    )
+    found = LocalData.read(study, town, Reading())
+    tables = [it.rows() for it in (found.commutes, found.boardings) if it is not None]
+    return tables, [
+        (it.classes, it.purpose, it.zone.tolist(), it.counts.tolist()) for it in found.breakdowns.values()
+    ]
+
+
+AREAS = "id,lon,lat\nCôte,-32.96,41.03\nQuay,-32.93,41.04\n"
 TABLES = {
+    "commutes.csv": Sample("origin,destination,count\nCôte,Quay,1200.5\nQuay,Quay,30\n", local_data),
+    "modes.csv": Sample("zone_id,purpose,walk,car,bus\nCôte,work,12.5,1300,40\nQuay,,7,200,0\n", local_data),
+    "lengths.csv": Sample("zone_id,km_0_2,km_2_up\nCôte,12.5,1300\nQuay,7,200\n", local_data),
+    "boardings.csv": Sample("line,boardings\nM,1200.5\n1,300\n", local_data),
     "persons.csv": Sample(PERSONS, survey),
     "trips.csv": Sample(TRIPS, survey),
     "zones.csv": Sample(
@@ -145,6 +165,10 @@ TABLES = {
 }
 
 SETTINGS = {
+    "calibration.toml": Sample(
+        'outings = -0.5\nheld_out = ["côte"]\n[modes.work]\nall = { car = 0.25 }\n',
+        lambda path, town: Calibration.read(path),
+    ),
     "study.toml": Sample(
         'osm = "map.pbf"\ngtfs = ["feed.zip"]\nstart = 2025-06-17\npeople = 50\nmind = "guided"\n'
         'personas = "example"\nprofile = "us"\nmode_shares = { car = 0.5 }\n'

@@ -56,14 +56,18 @@ class OpinionatedModel:
     def write(self, prompt, *, max_tokens, temperature, seed):
         self.calls += 1
         if prompt.purpose == "news":
-            return Reply(
-                json.dumps({"gist": "", "topics": [it for cue, it in _NEWS.items() if cue in prompt.user]})
-            )
-        if prompt.purpose in ("news_kind", "news_group", "news_status"):
+            topics = [it for cue, it in _NEWS.items() if cue in prompt.user]
+            return Reply(json.dumps({"gist": " and ".join(topics), "topics": topics}))
+        if prompt.purpose in ("news_kind", "news_group", "news_status", "news_impact"):
             allowed = prompt.schema["properties"]["answer"]["enum"]
             return Reply(json.dumps({"answer": "heavy_rain" if "heavy_rain" in allowed else allowed[0]}))
         if prompt.purpose == "scenario":
-            return Reply(json.dumps({"changes": [{"words": "", "kind": "fare", "percent": -50}]}))
+            change = (
+                {"kind": "fare", "percent": -50}
+                if "fare" in prompt.user
+                else {"kind": "close_line", "line": "R1"}
+            )
+            return Reply(json.dumps({"changes": [change]}))
         notes = re.split("Notes: |Facts: ", prompt.user)[-1]
         if prompt.opening.startswith("As for"):
             feeling = self._opinion(prompt) + bool(_GOOD.search(notes)) - bool(_BAD.search(notes))

@@ -9,11 +9,15 @@ import polars as pl
 
 from wayfolk.api.models import open_asker, open_model, slots_at
 from wayfolk.api.run import run as simulate
+from wayfolk.city.city import load_city
 from wayfolk.core.errors import InputError, suggest
+from wayfolk.core.problems import Problems
 from wayfolk.core.progress import Progress, quiet
 from wayfolk.core.settings.models import Asking, Budget, addresses
+from wayfolk.core.settings.study import Study
 from wayfolk.core.text import Reading
 from wayfolk.evaluation.adaptation import measures_by_day
+from wayfolk.evaluation.base_year import Check, checks_of
 from wayfolk.evaluation.diaries import read_activitysim
 from wayfolk.evaluation.evaluation import Days, Evaluation, Reference, measure_diversity, measure_quality
 from wayfolk.evaluation.judge import Judge
@@ -43,6 +47,7 @@ def evaluate(
     base_url: str | Sequence[str] | None = None,
     judged: int = 10,
     encoding: str | None = None,
+    study: Study | Path | str | None = None,
     progress: Progress = quiet,
 ) -> Evaluation:
     """Score a run, a folder of diaries or ActivitySim's trips table against what was observed.
@@ -51,6 +56,7 @@ def evaluate(
     adds places. `local` vouches that it is from the city that was simulated. With `rules_baseline`, a run
     that used a model is simulated again without one. `judge` is a model that marks `judged` days: a name as
     for a study, which may be at `base_url`. `encoding` is that of the tables which are not Unicode.
+    A run is also held against the `[observed]` section of its own study, or of `study`.
     """
     subject, run, notes = _read_days(days, reading := Reading(encoding))
     present = subject.diaries.persons["day_type"].unique().sort().to_list()
@@ -80,6 +86,11 @@ def evaluate(
             "longitude first, or the run's own place ids."
         )
 
+    if study and not run:
+        raise InputError(
+            f"{_name(days)} is no run, so it has no homes in the study's zones. Leave out --study."
+        )
+    base_year = _against_local_data(run, study, notes) if run and kind == "weekday" else []
     baselines = {"markov": reference.observed.markov} if reference.observed else {}
     if run and rules_baseline and (plain := _by_rules(run, notes, progress)):
         baselines["rules"] = reference.score(scored(plain))
@@ -113,6 +124,7 @@ def evaluate(
             for who in ("everyone", "panel")
             if run
         },
+        base_year=base_year,
         notes=notes,
     )
 
@@ -161,6 +173,18 @@ def _read_reference(
         )
         raise InputError(f"{lack}. Give --survey, --points or --profile.")
     return Reference(points=presence), names[0]
+
+
+def _against_local_data(run: Run, other: Study | Path | str | None, notes: list[str]) -> list[Check]:
+    study = Study.read(other) if isinstance(other, Path | str) else other or run.study
+    if not study.observed.given:
+        if other:
+            raise InputError("That study has no data under [observed]. Add some, or leave out --study.")
+        return []
+    city, problems = load_city(study.osm, study.gtfs, study.encoding), Problems()
+    checks = checks_of(run, study, city, load_profile(run.study.profile), problems)
+    notes += map(str, problems.found)
+    return checks
 
 
 def _by_rules(run: Run, notes: list[str], progress: Progress) -> Days | None:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from wayfolk.core.errors import InputError
 from wayfolk.core.progress import Progress, quiet
+from wayfolk.evaluation.base_year import checks_of
 from wayfolk.evaluation.comparison import Comparison, compare_runs
 from wayfolk.evaluation.pairing import pair_up
 from wayfolk.evaluation.welfare import GIVE_UP_MINUTES
@@ -64,7 +65,8 @@ def write_report(
     setting, note, out = None, "", out or run.folder / REPORT_FILE
     try:
         prepared = prepared or TravelModel.of_run(run, progress)
-        setting = Setting(prepared.town.city, prepared.profile, prepared.streets, prepared.region)
+        checks = checks_of(run, prepared.study, prepared.town.city, prepared.profile, prepared.problems)
+        setting = Setting(prepared.town.city, prepared.profile, prepared.streets, prepared.region, checks)
     except InputError as error:
         if out.exists():
             raise InputError(

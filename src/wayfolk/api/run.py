@@ -20,6 +20,7 @@ from wayfolk.core.settings.study import Study
 from wayfolk.core.text import Reading
 from wayfolk.core.threads import available_cores
 from wayfolk.core.vocabulary import ModelUse
+from wayfolk.evaluation.local_data import LocalData
 from wayfolk.evidence.grounds import with_day
 from wayfolk.llm.budget import Meter
 from wayfolk.llm.journal import JOURNAL_FILE, Journal, Usage
@@ -99,8 +100,9 @@ def run(
                     )
                 )
             prepared = TravelModel(study, workers=threads, progress=progress, router=router, like=like)
-            if earlier:
-                prepared.keep_weight_of(earlier)
+            prepared = prepared.with_people_of(earlier) if earlier else prepared
+            if study.observed.given and study.report:  # A fault in it should not wait for the report.
+                LocalData.read(study, prepared.town.city, Reading(study.encoding, prepared.problems))
             its_world = _world_of(prepared, world)
             wanted = _manifest(prepared, model, its_world if world else None, mind)
         if trunk:
@@ -201,7 +203,8 @@ def _with_memories(simulation: Simulation, state: State) -> State:
                 "Carry memories only between runs with the same city, people and seed."
             )
         saved = read_checkpoint(earlier.folder, last := earlier.dates[-1])
-        state = replace(state.restored(saved, days_later=(start - last).days - 1), constants={}, responses={})
+        state = state.restored(saved, days_later=(start - last).days - 1)
+        state = replace(state, constants={}, responses={}, yesterday=0)
     if learning.planted:
         if not minds.context or not len(minds.panel):
             raise InputError("Only the panel has memories in words. Give --panel, or plant none.")
@@ -229,6 +232,7 @@ def _manifest(prepared: TravelModel, model: Model | None, world: World | None, m
         | {name: metadata.version(name) for name in _LIBRARIES}
         | {part: str(name) for part, name in own.items() if name},
         population_from=prepared.town.population_from,
+        calibration=prepared.town.tastes.calibration.model_dump(mode="json", include={"fitted", "held_out"}),
         credits=[prepared.profile.credit],
         warnings=prepared.problems.found,
     )

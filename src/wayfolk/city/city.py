@@ -6,14 +6,20 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
+import numpy as np
+import polars as pl
+
 from wayfolk.city.gtfs.archive import Archive
 from wayfolk.city.gtfs.merge import read_timetable
+from wayfolk.city.land_use.assumed_places import with_assumed_places
 from wayfolk.city.land_use.hours import OpenHours
-from wayfolk.city.land_use.places import Places, build_places
+from wayfolk.city.land_use.mapped_places import build_places
+from wayfolk.city.land_use.places import Places
 from wayfolk.city.osm.reader import check_map_file, read_osm
 from wayfolk.city.scenario.targets import Scenario
 from wayfolk.city.streets.graph import NO_STOPS, Streets, build_streets
 from wayfolk.city.transit.service import Service, service_on
+from wayfolk.city.transit.service_dates import ServiceDates
 from wayfolk.city.transit.timetable import Timetable
 from wayfolk.core.arrays import Floats
 from wayfolk.core.cache import cached
@@ -37,6 +43,14 @@ class Map:
 class Feeds:
     sha256: list[str]
     timetable: Timetable
+    calls: Floats
+    """At each stop, on a normal day."""
+    problems: list[Problem]
+
+
+@dataclass(frozen=True)
+class _AssumedPlaces:
+    table: pl.DataFrame
     problems: list[Problem]
 
 
@@ -48,6 +62,8 @@ class City:
     problems: list[Problem]
     map_sha256: str
     feed_sha256: list[str]
+    served_stops: pl.DataFrame
+    """The feeds' own stops: name, lon, lat and the `calls` of a normal day."""
     scenario: Scenario = field(default_factory=Scenario)
 
     def as_known(self) -> Self:
@@ -65,7 +81,7 @@ class City:
 
 
 def load_map(path: Path, feeds: Feeds | None = None) -> Map:
-    """The feeds' ferries show which streets beyond the water belong to the city."""
+    """The feeds show which streets beyond the water belong to the city, and where jobs are likely."""
     check_map_file(path)
     sha256, ferry_stops = sha256_of(path), _ferry_stops(feeds.timetable) if feeds else NO_STOPS
 
@@ -81,7 +97,22 @@ def load_map(path: Path, feeds: Feeds | None = None) -> Map:
             problems.found,
         )
 
-    return cached(Map, (path.name, sha256, ferry_stops.tolist()), build)
+    def assume() -> _AssumedPlaces:
+        stops = _served_stops(feeds).drop("name").to_numpy() if feeds else np.zeros((0, 3))
+        places = with_assumed_places(
+            area.places, area.streets, stops, file=path.name, problems=(found := Problems())
+        )
+        return _AssumedPlaces(places.table[len(area.places) :], found.found)
+
+    area = cached(Map, recipe := (path.name, sha256, ferry_stops.tolist()), build)
+    assumed = cached(_AssumedPlaces, (recipe, feeds and feeds.sha256), assume)
+    return replace(
+        area, places=area.places.adding(assumed.table), problems=[*area.problems, *assumed.problems]
+    )
+
+
+def _served_stops(feeds: Feeds) -> pl.DataFrame:
+    return feeds.timetable.stops.select("name", "lon", "lat", calls=feeds.calls)
 
 
 def _ferry_stops(timetable: Timetable) -> Floats:
@@ -99,8 +130,8 @@ def load_feeds(paths: Sequence[Path], encoding: str | None = None) -> Feeds:
         raise InputError(f"The feed {twice} is given twice, which would double its service. Give it once.")
 
     def build() -> Feeds:
-        problems = Problems()
-        return Feeds(sha256, read_timetable(paths, problems, encoding), problems.found)
+        timetable = read_timetable(paths, problems := Problems(), encoding)
+        return Feeds(sha256, timetable, ServiceDates(timetable).calls_at_stops(), problems.found)
 
     return cached(Feeds, ([path.name for path in paths], sha256, encoding), build)
 
@@ -123,4 +154,12 @@ def join_city(area: Map, feeds: Feeds) -> City:
     problems = Problems([*area.problems, *feeds.problems])
     for feed in sorted(set(stops["feed"]) - set(stops["feed"].filter(on_map))):
         problems.add(feed, f"has no stop on the map, which covers {extent}")
-    return City(area.streets, area.places, feeds.timetable, problems.found, area.sha256, feeds.sha256)
+    return City(
+        area.streets,
+        area.places,
+        feeds.timetable,
+        problems.found,
+        area.sha256,
+        feeds.sha256,
+        _served_stops(feeds),
+    )

@@ -8,6 +8,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from wayfolk.cli import (
+    calibration,
     comparison,
     evaluation,
     evidence,
@@ -33,6 +34,7 @@ for command in (
     simulate.run,
     routes.route,
     inputs.fit,
+    calibration.calibrate,
     results.explain,
     evaluation.evaluate,
     scenario.scenario,

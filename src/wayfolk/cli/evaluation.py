@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from wayfolk.cli.calibration import check_lines
 from wayfolk.cli.console import progress_bars, say, say_json
 from wayfolk.cli.flags import (
     AsJson,
@@ -64,6 +65,9 @@ def evaluate(
     base_url: BaseUrl = None,
     judged: Judged = 10,
     encoding: Encoding = None,
+    study: Annotated[
+        Path | None, Option(metavar="F", help="A study whose [observed] data to use. [default: the run's]")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Score days against observed behaviour, beside the noise floor and baselines."""
@@ -86,20 +90,31 @@ def evaluate(
             base_url=base_url,
             judged=judged,
             encoding=encoding,
+            study=study,
             progress=progress,
         )
     if as_json:
         verdicts = {"not_measured": result.not_measured, "no_better_than": result.no_better_than}
         say_json(TypeAdapter(type(result)).dump_python(result) | verdicts)
     else:
-        say(*_scores(result), *_modes(result), *_paper(result), *_by_day(result), "", *result.notes)
+        say(
+            *_scores(result),
+            *check_lines(result.base_year),
+            *_modes(result),
+            *_paper(result),
+            *_by_day(result),
+            "",
+            *result.notes,
+        )
 
 
 def _scores(result: "Evaluation") -> Iterator[str]:
     from wayfolk.evaluation.evaluation import HEADLINES
 
     yield f"{result.subject}: {result.days:,} {result.day_type}s, against {result.reference}."
-    if not result.locally_validated:
+    if result.base_year and not result.locally_validated:
+        yield "That reference may be from elsewhere. The data of this city follows below."
+    elif not result.locally_validated:
         yield "Not locally validated: nothing shows that the reference is from here. If it is, give --local."
     columns = {"score": result.scores, "floor": result.floor, **result.baselines}
     yield from ("", f"  {'Lower is better':<40}" + "".join(f"{name:>8}" for name in columns))

@@ -115,6 +115,7 @@ def run(
     profile: Annotated[
         str | None, Option(metavar="P", help="montpellier (the default), us, or a file from `wayfolk fit`.")
     ] = None,
+    calibration: Annotated[Path | None, Option(metavar="F", help="A file from `wayfolk calibrate`.")] = None,
     zones: Annotated[Path | None, Option(metavar="F", help="Zones with totals to fit the people to.")] = None,
     places: Annotated[Path | None, Option(metavar="F", help="Your own places.")] = None,
     personas: Annotated[str | None, Option(metavar="F", help="A file of personas, or example.")] = None,
@@ -161,6 +162,7 @@ def run(
         otp=given(url=otp) or None,
         learning=given(chroma=chroma) or None,
         profile=profile,
+        calibration=calibration,
         zones=zones,
         places=places,
         personas=personas,

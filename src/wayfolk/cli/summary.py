@@ -30,9 +30,14 @@ def summary_lines(summary: dict[str, Any]) -> Iterator[str]:
         f"; {count_of(count, role)}" for role, count in summary["roles"].items() if role != "resident"
     )
     share = summary["outside_share"]
-    yield f"Outside:   {share['trips']:.0%} of trips, {share['distance']:.0%} of the distance{outsiders}"
+    yield f"Outside:   {share['beyond']:.0%} of trips leave the map or lie beyond it{outsiders}"
+    if counts["outside_trips"]:
+        rides = counts.get("outside_transit_trips", 0) / max(counts.get("transit_trips", 0), 1)
+        yield f"Estimated: {share['distance']:.0%} of the distance, and part of {rides:.0%} of transit trips"
     yield f"Totals:    for {summary['stand_for']}"
-    if summary["profile"] in ("montpellier", "us"):
+    if fitted := ", ".join(summary["calibrated_to"]).replace("_", " "):
+        yield f"Behaviour: calibrated to {fitted}; `wayfolk evaluate` scores it"
+    elif summary["profile"] in ("montpellier", "us"):
         yield f"Behaviour: borrowed from the profile {summary['profile']}, and not locally validated"
     yield f"Decisions: {', '.join(f'{count:,} {who}' for who, count in summary['decided_by'].items())}"
     if summary["model"]:

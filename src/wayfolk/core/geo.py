@@ -26,6 +26,21 @@ def crow_m(xyz: Floats, other_xyz: Floats) -> Floats:
     return np.sqrt(np.einsum("...i,...i", apart, apart))
 
 
+def density(at: Floats, points: Floats, weight: Floats, width_m: float) -> Floats:
+    """Return the weight in a square kilometre around each of some (lon, lat) points, by a Gaussian kernel."""
+    from scipy.spatial import KDTree
+
+    def gathered(lon_lat: Floats) -> tuple[KDTree, Ints]:
+        xyz = to_xyz(*lon_lat.T)
+        _, first, cell = np.unique(xyz // (width_m / 2), axis=0, return_index=True, return_inverse=True)
+        return KDTree(xyz[first]), cell.ravel()
+
+    (here, cell), (there, its_cell) = gathered(at), gathered(points)
+    near = here.sparse_distance_matrix(there, 3 * width_m, output_type="ndarray")
+    felt = np.bincount(its_cell, weight)[near["j"]] * np.exp(-((near["v"] / width_m) ** 2) / 2)
+    return np.bincount(near["i"], felt, here.n)[cell] * 1e6 / (2 * np.pi * width_m**2)
+
+
 @dataclass(frozen=True)
 class Extent:
     west: float

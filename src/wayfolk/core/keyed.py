@@ -70,6 +70,11 @@ def pick(keys: Keys, weights: NDArray[Any]) -> Ints:
     return np.searchsorted(total, uniform(keys) * total[-1], side="right")
 
 
+def evenly(start: Keys, turn: Ints, step: float = (5**0.5 - 1) / 2) -> Floats:
+    """Return draws between 0 and 1, of which any number of successive turns fill that range evenly."""
+    return (uniform(start) + step * turn) % 1
+
+
 def persist(keys: Keys, day: int, *, redraw: float) -> Keys:
     """Return the keys as they stand on a day, given that each is replaced with probability `redraw` a day."""
     return keys if redraw == 0 else key(keys, _last_redraw(keys, day, redraw))

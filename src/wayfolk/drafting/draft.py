@@ -4,7 +4,6 @@ import datetime as dt
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from difflib import SequenceMatcher
 
 from wayfolk.city.city import City
 from wayfolk.city.scenario.apply import apply_changes
@@ -13,9 +12,9 @@ from wayfolk.core.problems import Problems
 from wayfolk.core.settings.base import ExplainedError
 from wayfolk.core.settings.changes import AddLine, Change, Local, as_change
 from wayfolk.core.settings.study_file import as_toml
-from wayfolk.drafting.form import CANNOT, form_of
-from wayfolk.drafting.names import means_every_line
-from wayfolk.drafting.phrases import distance_in, metres_of, numbers_in
+from wayfolk.drafting.clauses import CANNOT, Clause, clauses_of
+from wayfolk.drafting.form import form_of
+from wayfolk.drafting.phrases import distance_in, metres_of, minutes_in, multiple_in, numbers_in
 from wayfolk.drafting.settings import settings_of
 from wayfolk.drafting.times import times_in, vague_times_in, without_times
 from wayfolk.evidence.library import Library
@@ -26,6 +25,11 @@ from wayfolk.minds.prompting import Prompter
 LONGEST_REQUEST = 600
 _NAMES = ("line", "stop", "stops", "between", "road", "near", "place")
 """The entries that must be the request's own words."""
+_UNANNOUNCED = re.compile(
+    r"(?i)unannounced|sudden|surprise|unexpected|unplanned|(?:no|without) (?:\w+ ){0,2}(?:warning|notice)"
+    r"|(?:not|nobody|no one|without) (?:\w+ ){0,2}(?:told|telling|warned|announc)"
+)
+_SAME_DAY = re.compile(r"(?i)\b(?:that|the same|for the) day\b|at the same time|meanwhile")
 _SMALL_WORDS = ("the", "a", "an", "all", "line", "route")
 _REWRITTEN = ((1, 0), (0.01, 0), (60, 0), (100, -100))
 """A number may stay as it is, or become pounds, minutes, or a percentage."""
@@ -62,21 +66,25 @@ def checked_request(text: str) -> str:
 
 def draft(request: str, prompter: Prompter, city: City, library: Library, start: dt.date) -> Draft:
     """Every change in the result has been applied to the city, as a run would apply it."""
-    prompt = prompter.fill("scenario", form_of(request, library.definitions), request=request)
-    entries, found = prompter.answer(prompt, max_tokens=400, temperature=0)["changes"], Draft(request)
-    entries = list({as_json(it | {"words": ""}): it for it in entries}.values())
-    for entry, part in zip(entries, _parts(request, [it["words"] for it in entries]), strict=True):
+    found = Draft(request)
+    read = [(it, _entries_in(it, prompter, library)) for it in clauses_of(request, city, found.left_out)]
+    entries = [entry for _, its in read for entry in its]
+    for clause, entry in ((clause, entry) for clause, its in read for entry in its):
+        part = clause.opening + re.sub(re.escape(entry.get("text", "").rstrip(".")), "", clause.text)
         if entry["kind"] == CANNOT:
-            found.left_out.append(f"{part.strip()!r} is no kind of change that Wayfolk has.")
+            found.left_out.append(f"{clause.text!r} is no kind of change that Wayfolk has.")
             continue
-        if means_every_line(entry.get("line", "")) and not _is_copied(entry["line"], request):
-            del entry["line"]
         for name in [it for it in _NAMES if it in entry and not _is_copied(entry[it], request)]:
             found.left_out.append(f"The model's {name} = {entry.pop(name)!r} is not in the request.")
-        notes = list(_figures_of_its_own(entry, request))
+        notes = list(_figures_of_its_own(entry, request, settled=_settle_figures(entry, clause.text)))
+        if _UNANNOUNCED.search(part) and entry["kind"] not in ("event", "news", "situation"):
+            entry["unannounced"] = True
         try:
             plain = {name: _plain(it) if isinstance(it, str) else it for name, it in entry.items()}
             settings = settings_of(plain, city, request, notes) | times_in(part, start, notes)
+            if _SAME_DAY.search(part) and found.changes and (before := found.changes[-1]).since:
+                settings |= {"from": before.since, "until": before.until}
+                notes = [it for it in notes if "first day" not in it]
             if "near" in settings and (distance := distance_in(part)):
                 settings["radius_m"], entry["radius"] = metres_of(distance), distance
             change = as_change(settings)
@@ -94,16 +102,34 @@ def draft(request: str, prompter: Prompter, city: City, library: Library, start:
     return found
 
 
-def _parts(request: str, beginnings: list[str]) -> list[str]:
-    """Each change has the request from its own first words to the next one's, and any lead-in to them all."""
+def _entries_in(clause: Clause, prompter: Prompter, library: Library) -> list[Json]:
+    if clause.kinds == [CANNOT]:
+        return [{"kind": CANNOT}]
+    prompt = prompter.fill("scenario", form_of(clause, library.definitions), request=clause.text)
+    return list(
+        {as_json(it): it for it in prompter.answer(prompt, max_tokens=300, temperature=0)["changes"]}.values()
+    )
 
-    def start_of(words: str) -> int:
-        match = SequenceMatcher(None, request.lower(), words.lower(), autojunk=False).find_longest_match()
-        return max(match.a - match.b, 0)
 
-    starts = list(map(start_of, beginnings))
-    ends = [min((it for it in starts if it > start), default=len(request)) for start in starts]
-    return [request[: min(starts)] + request[start:end] for start, end in zip(starts, ends, strict=True)]
+def _settle_figures(entry: Json, part: str) -> set[str]:
+    """Let code read "double", "free" or "hourly", since a model often gets them wrong. Name what it read."""
+    kind, factor, minutes = entry["kind"], multiple_in(part), minutes_in(part)
+    if minutes and (name := next((it for it in ("every", "minutes") if it in entry), None)):
+        entry[name] = minutes
+        return {name}
+    if kind == "speed" and (way := re.findall(r"(?i)\b(?:(fast|quick)|slow)", part)) and "percent" in entry:
+        entry["percent"] = abs(entry["percent"]) * (1 if way[-1] else -1)
+    if kind in ("fare", "parking_price") and re.search(r"(?i)\bfree\b|for nothing|no charge", part):
+        factor = 0.0
+    if (
+        factor is not None
+        and kind in ("frequency", "speed", "fare", "parking_price")
+        and not {"price", "every"} & {*entry}
+    ):
+        is_of_the_wait = kind == "frequency" and re.search(r"(?i)headway|wait|interval|gap", part)
+        entry["percent"] = 100 * (1 / factor if is_of_the_wait else factor) - 100
+        return {"percent"}
+    return set()
 
 
 def _is_copied(copied: str | list[str], request: str) -> bool:
@@ -117,11 +143,11 @@ def _is_copied(copied: str | list[str], request: str) -> bool:
     return bool(its) and its <= stems(request)
 
 
-def _figures_of_its_own(entry: Json, request: str) -> Iterator[str]:
-    """Words such as "halve" leave the figure to the model."""
+def _figures_of_its_own(entry: Json, request: str, *, settled: set[str]) -> Iterator[str]:
+    """Words such as "a fifth" leave the figure to the model."""
     written = {it * scale + shift for it in numbers_in(request) for scale, shift in _REWRITTEN}
     for name, value in entry.items():
-        if type(value) in (int, float) and abs(value) not in written:
+        if type(value) in (int, float) and abs(value) not in written and name not in settled:
             yield f"The model gave {name} = {value}, which the request has no figure for."
 
 
@@ -134,7 +160,7 @@ def _defaults(change: Change) -> Iterator[str]:
 
 
 def _unused_numbers(request: str, entries: list[Json]) -> list[float]:
-    used = set(numbers_in(as_json([it | {"words": ""} for it in entries])))
+    used = set(numbers_in(as_json(entries)))
     return [
         number
         for number in dict.fromkeys(numbers_in(without_times(request)))

@@ -25,11 +25,31 @@ _SPANS = {
     "year": relativedelta(years=1),
 }
 _METRES = {r"km|kilomet\w+": 1000.0, "mile": 1609.344, r"m|metre|meter": 1.0, "yard": 0.9144}
+_MULTIPLES = {r"halv\w+": 0.5, r"doubl\w+|twice as": 2.0, r"(?:tripl|trebl)\w+": 3.0, r"quadrupl\w+": 4.0}
+_HOURS = {
+    "three[ -]quarters of an hour": 45.0,
+    "quarter(?: of an |[ -])hour(?:ly)?": 15.0,
+    "half(?: an |[ -])hour(?:ly)?|twice an hour": 30.0,
+    "every (?:two|2) hours|(?:two|2)[ -]hourly": 120.0,
+    "hourly|every hour|(?:once|one) an hour": 60.0,
+}
 _DAY_ALONE = re.compile(r"(?i)(?:[a-z]+day )?(?:the )?\d{1,2}(?:st|nd|rd|th)?")
 
 
 def numbers_in(text: str) -> list[float]:
     return [_NUMBER_WORDS.get(it.lower()) or float(it.replace(",", "")) for it in _NUMBER.findall(text)]
+
+
+def multiple_in(text: str) -> float | None:
+    """Return the factor that a word such as "double" gives, unless the text has several or a percentage."""
+    found = [it for words, it in _MULTIPLES.items() if re.search(rf"(?i)\b(?:{words})\b", text)]
+    found += numbers_in(" ".join(re.findall(r"(?i)([\w.]+) times (?:as|the)\b", text)))
+    return found[0] if len(found) == 1 and not re.search(r"(?i)%|per ?cent", text) else None
+
+
+def minutes_in(text: str) -> float | None:
+    """Return the minutes that are given in words as hours, such as "hourly" or "a quarter of an hour"."""
+    return next((it for words, it in _HOURS.items() if re.search(rf"(?i)\b(?:{words})\b", text)), None)
 
 
 def date_of(phrase: str, start: dt.date, month_of: dt.date | None = None) -> dt.date:

@@ -42,7 +42,7 @@ def settings_of(entry: Json, city: City, request: str, notes: list[str]) -> dict
         elif field in named:
             is_list = isinstance(value, list)
             settings[field] = [resolved(field, it) for it in value] if is_list else resolved(field, value)
-        elif field not in ("kind", "words"):
+        elif field != "kind":
             settings.update(_converted(kind, field, value))
     if kind == "add_line":
         settings.setdefault("name", "New line")

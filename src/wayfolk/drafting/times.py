@@ -62,6 +62,16 @@ def without_times(text: str) -> str:
     return text
 
 
+def time_spans(text: str) -> list[tuple[int, int]]:
+    return [it.span() for pattern in (_HOURS, _RANGE, _ON) for it in pattern.finditer(text)]
+
+
+def is_a_time(text: str) -> bool:
+    """Say whether the words give dates or hours, and nothing else."""
+    rest = without_times(text)
+    return rest != text and not re.sub(r"(?i)\b(?:on|from|until|between|starting|and|for)\b|\W", "", rest)
+
+
 def vague_times_in(text: str) -> list[str]:
     """Return the words for a time that give no date or hours, such as "weekends"."""
     rest = without_times(text)

@@ -8,6 +8,7 @@ import polars as pl
 
 from wayfolk.core import keyed
 from wayfolk.evaluation import quality
+from wayfolk.evaluation.base_year import Check
 from wayfolk.evaluation.diaries import run_diaries
 from wayfolk.evaluation.diversity import Diversity, diversity
 from wayfolk.evaluation.exhibits import reasoning_in_words
@@ -130,6 +131,8 @@ class Evaluation:
     by_day: dict[str, list[dict[str, Any]]]
     """For a run, the measures of adaptation on each date, for "everyone" and for the "panel"."""
     notes: list[str] = field(default_factory=list)
+    base_year: list[Check] = field(default_factory=list)
+    """How a run compares with the data in its study's `[observed]` section."""
 
     @property
     def not_measured(self) -> dict[str, str]:

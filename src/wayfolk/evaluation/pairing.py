@@ -59,10 +59,15 @@ def pair_up(pairs: Sequence[Pair]) -> Pairing:
             "The runs cannot be paired, since their seeds or people differ. Intervals are wider, and nobody "
             "can be said to win or lose. Run the same study with a scenario to pair them."
         )
-    if is_paired and any(_constants_differ(*pair) for pair in pairs):
+    if "calibration" in files:
+        warnings.append(
+            "The runs have different calibrations, so their constants differ, and that alone changes what "
+            "people do. Give both the same --calibration."
+        )
+    elif any(_constants_differ(*pair) for pair in pairs):
         warnings.append(
             "Each run calibrated its own mode constants, which pulls both back to the survey and hides the "
-            "effect. Make the change in a scenario, which leaves them frozen."
+            "effect. Make the change in a scenario, or give both the same --calibration, to keep them frozen."
         )
     if is_paired and any(isinstance(it, Fact | InSituation | News | SetWeather) for it in (*added, *removed)):
         warnings.append(

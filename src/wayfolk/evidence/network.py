@@ -36,11 +36,10 @@ def with_causes(city: City, causes: Sequence[Cause], dates: Sequence[dt.date]) -
         )
         for it in strikes
     )
-    standstills = dates_of([it for it in strikes if set(it.definition.stops) == set(Vehicle.labels())])
     return replace(
         city,
         timetable=ServiceDates(city.timetable).with_sunday_service(holidays) if holidays else city.timetable,
-        scenario=Scenario((*city.scenario.targets, *closures), holidays, standstills),
+        scenario=Scenario((*city.scenario.targets, *closures), holidays),
     )
 
 

@@ -27,7 +27,9 @@ def write_sumo(
     return by another.
     """
     every, stays = (run.scan(name, date).collect() for name in ("trips", "activities"))
-    trips = trips_on_the_map(every.filter(pl.col("mode").is_in(list(_MODES))), stays, region)
+    trips = trips_on_the_map(
+        every.filter(pl.col("mode").is_in(list(_MODES))), stays, region, with_rides_beyond=False
+    )
     # Someone from beyond the map sets off, for SUMO, on reaching it.
     entries = (
         run.scan("legs", date)

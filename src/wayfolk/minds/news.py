@@ -20,7 +20,18 @@ OTHER, _NONE = "other", "none"
 _FARES = {"fare_rise": "fares go up", "fare_cut": "fares go down", "free_transit": "travel is free"}
 _FUEL = {"fuel_rise": "fuel prices go up", "fuel_cut": "fuel prices go down"}
 _MAY_BE_FOR_SOME = {"epidemic", "fares", OTHER}
+_UNCHANGED = {
+    "fares": "fares stay the same, or it is not about bus and train tickets",
+    "fuel": "fuel prices stay the same",
+}
+_PRICES_OF_TRAVEL = {
+    "fares": "fare|ticket|trans|travel|bus|tra[im]|metro|rid",
+    "fuel": "fuel|petrol|gas|diesel|pump",
+}
+"""The gist must have such a word, since a small model takes any price for one of these."""
 _STATUSES = ("current", "cancelled", "past", "elsewhere", "trivial")
+_STORIES = ("disruption", "business", "sport", "arts", "politics", "people")
+_NOTHING = re.compile(r"(?i)^nothing|^no change|^[^,;]* as usual$|unchanged$")
 _MOST_TOPICS = 3
 
 
@@ -55,30 +66,34 @@ def meanings_in(library: Library) -> dict[str, dict[str, str]]:
 def read_labels(text: str, prompter: Prompter, library: Library) -> tuple[list[str], Group]:
     """Return the situations, prices or `OTHER` that a text tells of, and whom they concern."""
 
-    def one_of(template: str, names: Iterable[str], **values: list[str]) -> str:
+    def one_of(template: str, names: Iterable[str], **values: str | list[str]) -> str:
         prompt = prompter.fill(template, record(answer={"enum": list(names)}), text=text, **values)
         return prompter.answer(prompt, max_tokens=24, temperature=0)["answer"]
 
     def label_for(topic: str) -> str:
         """A small model pads its list, so any topic but the first may turn out to be none."""
-        kinds = meanings.get(topic, {OTHER: ""}) | (
-            {} if topic == topics[0] else {_NONE: f"no {topic} is mentioned"}
-        )
+        out = _UNCHANGED.get(topic) or (topic != topics[0] and f"no {topic} is mentioned")
+        kinds = meanings.get(topic, {OTHER: ""}) | ({_NONE: out} if out else {})
         if len(kinds) == 1:
             return next(iter(kinds))
         return one_of("news_kind", kinds, kinds=[f"{name}: {meaning}" for name, meaning in kinds.items()])
 
     meanings = meanings_in(library)
-    topics = _topics_in(text, prompter, meanings)
-    if topics and one_of("news_status", _STATUSES) != _STATUSES[0]:
+    gist, topics = _topics_in(text, prompter, meanings)
+    if topics and one_of("news_status", _STATUSES, gist=gist) != _STATUSES[0]:
+        return [], "everyone"
+    if topics == [OTHER] and one_of("news_impact", _STORIES) != _STORIES[0]:
         return [], "everyone"
     who = one_of("news_group", get_args(Group)) if _MAY_BE_FOR_SOME.intersection(topics) else "everyone"
     labels = (as_measured(it, text) for it in map(label_for, topics) if it != _NONE)
     return list(dict.fromkeys(filter(None, labels))), cast(Group, who)
 
 
-def _topics_in(text: str, prompter: Prompter, meanings: dict[str, dict[str, str]]) -> list[str]:
-    """The model may name any topic. Held to the list, one that began to write "closures" would get "cold"."""
+def _topics_in(text: str, prompter: Prompter, meanings: dict[str, dict[str, str]]) -> tuple[str, list[str]]:
+    """Return the model's gist, and no more topics than that joins with "and".
+
+    It may name any topic. Held to the list, one that began to write "closures" would get "cold".
+    """
     listed = (
         f"{name} ({', '.join(its.values())})" if len(its) == 1 else name for name, its in meanings.items()
     )
@@ -86,9 +101,16 @@ def _topics_in(text: str, prompter: Prompter, meanings: dict[str, dict[str, str]
         gist=sentence(80), topics={"type": "array", "items": sentence(40), "maxItems": _MOST_TOPICS}
     )
     prompt = prompter.fill("news", form, topics=", ".join(listed), text=text)
-    named = prompter.answer(prompt, max_tokens=80, temperature=0)["topics"]
-    known = (it for words in named for it in meanings if re.search(_pattern_of(it), words, re.IGNORECASE))
-    return list(dict.fromkeys(known)) or [OTHER] * bool(named)
+    answer = prompter.answer(prompt, max_tokens=80, temperature=0)
+    gist, named = answer["gist"], answer["topics"]
+    if not named or _NOTHING.search(gist):
+        return gist, []
+    known = [it for words in named for it in meanings if re.search(_pattern_of(it), words, re.IGNORECASE)]
+    known = [it for it in known if re.search(_PRICES_OF_TRAVEL.get(it, ""), gist, re.IGNORECASE)]
+    known += [
+        it for it, its in meanings.items() if known and any(name.replace("_", " ") in gist for name in its)
+    ]
+    return gist, list(dict.fromkeys(known))[: len(re.split(" and |; ", gist))] or [OTHER]
 
 
 def _pattern_of(topic: str) -> str:

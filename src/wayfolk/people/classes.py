@@ -47,6 +47,11 @@ _START_HOURS = Bands((0, 7, 8, 9, 10, 12, 13, 14, 16, 17, 18, 20))
 _HOLDERS = Bands((1, 2, 3))
 _STOPS_TO_COME = Bands((0, 1, 2, 4))
 _DUTIES_SO_FAR = Bands((0, 1, 2))
+_PARTS_OF_THE_DAY = Bands((0, 16, 20))
+_EARLIEST_NIGHT_SHIFT_S = 16 * HOUR_S
+
+OVERNIGHT = (Activity.WORK, Activity.VISIT, Activity.LEISURE, Activity.TOURISM, Activity.OTHER)
+"""What can keep someone from home all night. A diary that ends at a shop has only been broken off."""
 
 
 class Extra(Term):
@@ -105,9 +110,17 @@ def start_band(start_s: Floats | Ints) -> pl.Series:
     return _START_HOURS.label(start_s / HOUR_S)
 
 
+def part_of_the_day(start_s: Floats | Ints) -> pl.Series:
+    return _PARTS_OF_THE_DAY.label(start_s / HOUR_S)
+
+
+def could_last_the_night(activity: Ints, start_s: Floats | Ints) -> Bools:
+    return np.isin(activity, OVERNIGHT) & ((activity != Activity.WORK) | (start_s >= _EARLIEST_NIGHT_SHIFT_S))
+
+
 @dataclass(frozen=True)
 class Chains(Batch):
-    """Days as sequences of activities, each from home to home. Days are numbered from 0, in order."""
+    """Days as sequences of activities, as a rule from home to home. Days are numbered from 0, in order."""
 
     day: Ints
     activity: Ints
@@ -119,7 +132,9 @@ class Chains(Batch):
     @property
     def anchors(self) -> Ints:
         """For each day, the row that its times hang on: the first duty, or else the first stop."""
-        return best_within(self.day, 1 * self.is_duty + (self.activity != Activity.HOME))
+        return best_within(
+            self.day, (1 * self.is_duty + (self.activity != Activity.HOME)) * ~is_first(self.day)
+        )
 
     @property
     def duty(self) -> Ints:
@@ -155,12 +170,13 @@ class Chains(Batch):
     @property
     def repeats_duty(self) -> Bools:
         """Mark a duty that directly follows the same one, such as a call on a client."""
-        return self.is_duty & ~is_first(self.activity)
+        return self.is_duty & ~is_first(self.activity) & ~is_first(self.day)
 
     @property
     def ends_by_clock(self) -> Bools:
         """Mark whole shifts. Other stays last for a time, whenever they start."""
-        return self.is_duty & is_first(self.activity) & is_last(self.activity)
+        spell = self.day * len(Activity) + self.activity
+        return self.is_duty & is_first(spell) & is_last(spell)
 
     def stops_to_come(self) -> pl.Series:
         return "then " + _STOPS_TO_COME.label(self.count_to_come(self.activity != Activity.HOME))

@@ -7,11 +7,14 @@ from typing import Self
 import numpy as np
 import polars as pl
 
+from wayfolk.city.land_use.nearby import Seekers
+from wayfolk.city.osm.school_tags import FIRST_SECONDARY_AGE
 from wayfolk.core import keyed
-from wayfolk.core.arrays import Bools, Floats, Ints, Keys, Texts, offsets_of
+from wayfolk.core.arrays import Floats, Ints, Keys, Texts, offsets_of
 from wayfolk.core.modes import Mode
 from wayfolk.core.vocabulary import Activity, Occupation
 from wayfolk.people.classes import ADULT_AGE
+from wayfolk.people.commuting import Commuting
 from wayfolk.people.friends import Ties, draw_ties
 from wayfolk.people.reach import Reach
 from wayfolk.people.sources.roster import DETAILS, Members, Role, Roster, Trait
@@ -56,7 +59,7 @@ class Population:
     ties: Ties
 
     @classmethod
-    def gather(cls, rosters: Sequence[Roster], reach: Reach, *, seed: int) -> Self:
+    def gather(cls, rosters: Sequence[Roster], reach: Reach, commuting: Commuting, *, seed: int) -> Self:
         starts = offsets_of(np.array([len(roster) for roster in rosters]))
         members = Members.concat(
             [
@@ -79,17 +82,19 @@ class Population:
         def unless_given(column: str, drawn: Ints | Floats) -> Ints:
             return details[column].fill_null(pl.Series(drawn)).to_numpy()
 
-        def duty_places(duty: Activity) -> Ints:
-            is_scheduled = np.isin(np.arange(len(members)), schedule.filter(activity=duty.value)["person"])
-            return _draw_duty_places(duty, members, is_scheduled, home, key, reach, seed=seed)
-
+        work, school = np.full(len(members), -1), np.full(len(members), -1)
+        who = _may_have(Activity.WORK, members, schedule, reach)
+        occupation = Occupation.spell(members.occupation[who])
+        work[who] = commuting.draw_workplaces(home[who], occupation, keyed.key(key[who], "work"), seed=seed)
+        who = _may_have(Activity.EDUCATION, members, schedule, reach)
+        school[who] = _draw_schools(members[who], home[who], key[who], reach, seed=seed)
         people = People(
             **members.columns(),
             key=key,
             role=details["role"].fill_null(Role.RESIDENT.value).to_numpy(),
             home=home,
-            work=unless_given("work", duty_places(Activity.WORK)),
-            school=unless_given("school", duty_places(Activity.EDUCATION)),
+            work=unless_given("work", work),
+            school=unless_given("school", school),
             traits=np.column_stack(
                 [unless_given(t.label, keyed.normal(keyed.key(key, t.label))) for t in Trait]
             ),
@@ -120,32 +125,28 @@ def _draw_likes(members: Members, key: Keys) -> Ints:
     return likes
 
 
-def _draw_duty_places(
-    duty: Activity, members: Members, is_scheduled: Bools, home: Ints, key: Keys, reach: Reach, *, seed: int
-) -> Ints:
-    """Give a place to everyone whose occupation the survey ever saw at this duty."""
-    occupation = Occupation.spell(members.occupation)
-    ever = reach.profile.duty.matrix([occupation], len(members), [duty.label])[:, 0] > 0
-    ever = is_scheduled | (ever & ((members.age >= _WORKING_AGE) | (duty != Activity.WORK)))
+def _may_have(duty: Activity, members: Members, schedule: pl.DataFrame, reach: Reach) -> Ints:
+    """Return those whose occupation the survey ever saw at this duty, or whose own day has it."""
+    shares = reach.profile.duty.matrix([Occupation.spell(members.occupation)], len(members), [duty.label])
+    ever = (shares[:, 0] > 0) & ((members.age >= _WORKING_AGE) | (duty != Activity.WORK))
+    return np.union1d(np.flatnonzero(ever), schedule.filter(activity=duty.value)["person"].to_numpy())
 
-    candidates, size = reach.candidates(duty)
-    pools = [(ever, np.ones(len(candidates), dtype=np.bool_))]
-    if duty == Activity.EDUCATION:
-        is_pupil, is_outside = (
-            members.occupation == Occupation.PUPIL,
-            reach.places.assumed_outside[candidates],
-        )
-        # Brothers and sisters at the same stage go to the same school.
-        key = np.where(is_pupil, keyed.key(seed, members.household, members.age // 12), key)
-        is_school = (reach.places.table["category"].gather(candidates) == "school").to_numpy()
-        if is_school.any() and not (is_school | is_outside).all():
-            pools = [(ever & is_pupil, is_school | is_outside), (ever & ~is_pupil, ~is_school)]
 
-    chosen = np.full(len(members), -1)
-    for is_seeking, pool in pools:
-        who = np.flatnonzero(is_seeking)
-        draws = keyed.key(key[who], duty.label)
-        chosen[who] = reach.draw_for_good(
-            duty, candidates[pool], size[pool], home[who], occupation.gather(who), draws
-        )
+def _draw_schools(members: Members, home: Ints, key: Keys, reach: Reach, *, seed: int) -> Ints:
+    """A pupil goes to a school for their age, and anyone else to a college, if the map has one."""
+    (candidates, size), places = reach.candidates(Activity.EDUCATION), reach.places
+    its, is_outside = places.table[candidates], places.assumed_outside[candidates]
+    is_school, is_pupil = (its["category"] == "school").to_numpy(), members.occupation == Occupation.PUPIL
+    # Brothers and sisters at the same stage go to the same school.
+    key = np.where(is_pupil, keyed.key(seed, members.household, members.age >= FIRST_SECONDARY_AGE), key)
+    stage, chosen = np.where(is_pupil, members.age.clip(max=ADULT_AGE), -1), np.full(len(members), -1)
+    for age in np.unique(stage).tolist():
+        is_for_them = ((its["youngest"] <= age) & (age <= its["oldest"])).fill_null(True).to_numpy()
+        pools = (is_school & is_for_them, is_school) if age >= 0 else (~is_school & ~is_outside,)
+        pool = next((it for it in pools if it.any()), ~is_outside)
+        sizes = np.where(is_outside, size * size[pool].sum() / size[~is_outside].sum(), size)
+        who, pool = np.flatnonzero(stage == age), pool | is_outside
+        seekers = Seekers.around(home[who], keyed.key(key[who], "education"))
+        purpose = "education/" + ("pupil" if age >= 0 else "student")
+        chosen[who] = reach.draw_for_good(purpose, candidates[pool], sizes[pool], seekers)
     return chosen

@@ -13,7 +13,7 @@ from wayfolk.core.files import read_bytes, write_text
 from wayfolk.core.problems import Problems
 from wayfolk.core.settings.study import SHIPPED_PROFILES
 from wayfolk.core.text import decode
-from wayfolk.people.classes import DayType
+from wayfolk.people.classes import DISTANCES_M, DayType
 from wayfolk.people.distributions import Quantiles, Shares
 from wayfolk.people.survey.aggregates import Observed
 
@@ -24,6 +24,7 @@ Odds = tuple[list[int], list[float]]
 """The edges between bands of seconds, and the log-odds of each band."""
 
 _MOST_BYTES = 50_000_000
+_BANDS = len(DISTANCES_M.edges)
 
 
 class _Part(BaseModel):
@@ -56,10 +57,16 @@ class DayProfile(_Part):
     distance_m: Shares  # purpose, occupation -> band of the distance to the place
     modes: Shares  # band of a trip's length, kind of traveller -> its mode
     timing_odds: dict[str, Odds] = {}  # activity, start or end or duration -> how drafts of times are weighed
+    bands_begin_m: list[int] = Field(list(DISTANCES_M.edges), min_length=_BANDS, max_length=_BANDS)
+    """Where the bands of distance truly begin, if respondents gave 800 m as 1 km."""
+    nights: Shares = Shares({})  # the last stop's activity, part of the day -> home, or away all night
+    wakes: Shares = Shares({})  # occupation -> the activity at 04:00
+    leaves_s: Quantiles = Quantiles({})  # that activity -> the first departure, if it is not home
 
 
 class Profile(_Part):
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 2
+    """The first had no nights away from home."""
     name: str
     credit: str
     respondents: int
@@ -101,7 +108,7 @@ def load_profile(name: str) -> Profile:
     except ValidationError as error:
         fault = min(error.errors(), key=lambda fault: fault["loc"] != ("version",))
         if fault["loc"] == ("version",):
-            require_known_format(fault["input"], name)
+            require_known_format(fault["input"], name, newest=2)
         where = ".".join(map(str, fault["loc"])) or "the file"
         raise InputError(
             f"{name} is not a profile at {where}. {remedy_for(fault)} Make one with `wayfolk fit`."

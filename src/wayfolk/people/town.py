@@ -8,17 +8,21 @@ import numpy as np
 import polars as pl
 
 from wayfolk.city.city import City
-from wayfolk.city.land_use.gateways import with_outside
+from wayfolk.city.land_use.assumed_places import JOBS_A_PERSON, estimate_residents
+from wayfolk.city.land_use.outside import IN_A_ZONE, assumed_outside, with_outside_zones
 from wayfolk.city.land_use.own_places import with_own_places
-from wayfolk.city.land_use.places import estimate_residents
+from wayfolk.city.land_use.places import Places
 from wayfolk.city.land_use.zones import Zones, apply_zones
 from wayfolk.city.streets.detours import as_the_crow_flies
+from wayfolk.city.streets.graph import Streets
 from wayfolk.core.errors import InputError
 from wayfolk.core.problems import Problems
 from wayfolk.core.settings.study import Study
 from wayfolk.core.text import Reading
 from wayfolk.core.vocabulary import Activity, PopulationSource
-from wayfolk.people.classes import DISTANCES_M, DayType
+from wayfolk.people.classes import DayType
+from wayfolk.people.commuting import Commuting
+from wayfolk.people.local_tastes import LocalTastes
 from wayfolk.people.population import Population
 from wayfolk.people.profile import Households, Profile
 from wayfolk.people.reach import Reach
@@ -26,11 +30,13 @@ from wayfolk.people.sources.eqasim import place_eqasim, read_eqasim
 from wayfolk.people.sources.outsiders import draw_outsiders
 from wayfolk.people.sources.personas import read_personas
 from wayfolk.people.sources.residents import draw_residents, zones_table
-from wayfolk.people.sources.roster import Role
+from wayfolk.people.sources.roster import Role, Roster
+from wayfolk.people.sources.stored import StoredPeople
 
 # Constants are fitted on people of their own, so that they depend on neither the study's size nor its seed.
 _CALIBRATION_PEOPLE = 3000
 _CALIBRATION_SEED = 2**63
+_HARDLY_ANY = 1e-6
 
 
 @dataclass(frozen=True)
@@ -39,6 +45,8 @@ class Town:
 
     city: City
     reach: dict[DayType, Reach]
+    commuting: Commuting
+    """Before any calibration."""
     population: Population
     draw_calibration: Callable[[], Population]
     """It is not called where the constants are in the cache."""
@@ -48,6 +56,11 @@ class Town:
     """How many real people each one stands for."""
     population_from: PopulationSource
     zones: Zones | None
+    tastes: LocalTastes
+
+    @property
+    def everyday(self) -> Reach:
+        return self.reach.get("weekday") or self.reach["weekend"]
 
     def zones_table(self) -> pl.DataFrame:
         if self.zones is None:
@@ -57,37 +70,34 @@ class Town:
         return zones_table(self.zones, residents, self.city.places, residents.home, people.work, self.weight)
 
 
-def populate(study: Study, city: City, profile: Profile, problems: Problems) -> Town:
-    places, streets, zones, rosters = city.places, city.streets, None, []
+def populate(
+    study: Study, city: City, profile: Profile, problems: Problems, stored: StoredPeople | None = None
+) -> Town:
+    """With `stored`, the people are those of a run that has begun."""
+    places, streets, zones = city.places, city.streets, None
     reading = Reading(study.encoding, problems)
     if study.places:
         places = with_own_places(places, study.places, streets, reading)
     if study.zones:
         places, zones = apply_zones(places, study.zones, streets, problems, encoding=study.encoding)
-    if study.personas:
-        roster, places = read_personas(study.personas, places, streets, seed=study.seed, reading=reading)
-        rosters.append(roster)
-    if (personas := sum(map(len, rosters))) > study.people:
-        raise InputError(f"There are {personas} personas and only {study.people} people. Raise --people.")
-    if study.eqasim and study.people > personas:
-        roster, places = place_eqasim(
-            read_eqasim(study.eqasim, reading),
-            study.people - personas,
-            places,
-            streets,
-            problems,
-            seed=study.seed,
-        )
-        rosters.append(roster)
-    places = with_outside(places, streets)
+    source, counted = _residents(study, city, places, zones)
+    rosters, personas, places = _given_people(study, places, streets, reading, problems)
+    places = _with_outside(study, city, places, zones, counted, reading)
+    places = stored.with_their_places(places, streets) if stored else places
 
-    tables, bicycle_share = profile.households, study.bicycle_share
-    edges_m = as_the_crow_flies(np.array(DISTANCES_M.edges), streets)
+    tastes, tables, bicycle_share = (
+        LocalTastes.of(study, city, places),
+        profile.households,
+        study.bicycle_share,
+    )
+    begins_m = [its.bands_begin_m for its in profile.days.values()]
+    edges_m = as_the_crow_flies(np.ravel(begins_m).astype(float), streets).reshape(len(begins_m), -1)
     reach = {
-        kind: Reach(places, its, edges_m, outside_attraction=study.outside.attraction)
-        for kind, its in profile.days.items()
+        kind: Reach(places, its, np.maximum.accumulate(edges), tastes.calibration.trip_lengths)
+        for (kind, its), edges in zip(profile.days.items(), edges_m, strict=True)
     }
     everyday = reach.get("weekday") or reach["weekend"]
+    commuting = tastes.on_commutes(uncalibrated := Commuting.of(city, everyday), everyday)
     if not study.eqasim and study.people > personas:
         rosters.append(
             draw_residents(
@@ -96,33 +106,74 @@ def populate(study: Study, city: City, profile: Profile, problems: Problems) -> 
         )
     count = sum(map(len, rosters))
     rosters += draw_outsiders(
-        count, study.outside, tables, everyday, seed=study.seed, bicycle_share=bicycle_share
+        count, study.outside, tables, everyday, commuting, seed=study.seed, bicycle_share=bicycle_share
     )
+    population = Population.gather(rosters, everyday, commuting, seed=study.seed)
     # Fitted on the survey's own mix of people, the constants let a zone with few cars drive less.
     mix = zones if study.mode_shares else None
-
-    source: PopulationSource = "study"
-    if not (counted := float(study.population or 0)):
-        if zones and zones.table["population"].sum():
-            source, counted = "zones", float(places.size(Activity.HOME)[places.serving(Activity.HOME)].sum())
-        else:
-            source, counted = "map", max(estimate_residents(city.places), count)
     return Town(
         city=replace(city, places=places),
         reach=reach,
-        population=Population.gather(rosters, everyday, seed=study.seed),
-        draw_calibration=partial(_calibration_people, tables, everyday, mix, bicycle_share),
+        commuting=uncalibrated,
+        population=stored.in_place_of(population, places) if stored else population,
+        draw_calibration=partial(_calibration_people, tables, everyday, commuting, mix, bicycle_share),
         personas=personas,
-        weight=counted / count,
+        weight=(max(counted, count) if source == "map" else counted) / count,
         population_from=source,
         zones=zones,
+        tastes=tastes,
     )
 
 
+def _residents(
+    study: Study, city: City, places: Places, zones: Zones | None
+) -> tuple[PopulationSource, float]:
+    if study.population:
+        return "study", study.population
+    if zones and zones.table["population"].sum():
+        return "zones", float(places.pull(Activity.HOME)[1].sum())
+    return "map", estimate_residents(city.places)
+
+
+def _given_people(
+    study: Study, places: Places, streets: Streets, reading: Reading, problems: Problems
+) -> tuple[list[Roster], int, Places]:
+    """Also return how many are personas, and the places with those people's homes."""
+    rosters = []
+    if study.personas:
+        roster, places = read_personas(study.personas, places, streets, seed=study.seed, reading=reading)
+        rosters.append(roster)
+    if (personas := sum(map(len, rosters))) > study.people:
+        raise InputError(f"There are {personas} personas and only {study.people} people. Raise --people.")
+    if study.eqasim and (rest := study.people - personas):
+        households = read_eqasim(study.eqasim, reading)
+        roster, places = place_eqasim(households, rest, places, streets, problems, seed=study.seed)
+        rosters.append(roster)
+    return rosters, personas, places
+
+
+def _with_outside(
+    study: Study, city: City, places: Places, zones: Zones | None, residents: float, reading: Reading
+) -> Places:
+    outside, assumed = study.outside, assumed_outside(city.streets, city.served_stops)
+    if outside.zones:
+        has_jobs = zones is not None and zones.table["jobs"].sum()
+        jobs = float(places.pull(Activity.WORK)[1].sum()) if has_jobs else JOBS_A_PERSON * residents
+        assumed = with_outside_zones(
+            assumed, outside.zones, city.streets, (max(residents, 1), max(jobs, 1)), reading
+        )
+    # Those who come in must live somewhere, even if nobody goes there.
+    least = _HARDLY_ANY * bool(outside.commuters or outside.visitors or outside.tourists)
+    is_given = pl.col("place_id").str.starts_with(IN_A_ZONE)
+    factor = pl.when(is_given).then(1).otherwise(outside.attraction or least)
+    serves = pl.col("serves") * (is_given | (outside.attraction > 0))
+    return places.adding(assumed.with_columns(pl.col("draw", "jobs") * factor, serves).filter(factor > 0))
+
+
 def _calibration_people(
-    tables: Households, reach: Reach, zones: Zones | None, bicycle_share: float
+    tables: Households, reach: Reach, commuting: Commuting, zones: Zones | None, bicycle_share: float
 ) -> Population:
     sample = draw_residents(
         _CALIBRATION_PEOPLE, tables, reach.places, zones, seed=_CALIBRATION_SEED, bicycle_share=bicycle_share
     )
-    return Population.gather([sample], reach, seed=_CALIBRATION_SEED)
+    return Population.gather([sample], reach, commuting, seed=_CALIBRATION_SEED)

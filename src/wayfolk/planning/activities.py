@@ -96,7 +96,11 @@ def duty_shares(situation: Situation, who: Ints) -> Floats:
 def outline_shares(situation: Situation, who: Ints, duty: Ints) -> Floats:
     """Return each person's prior over `EXTRAS_LABELS`."""
     context = [pl.Series(DUTY_LABELS).gather(duty), Occupation.spell(situation.people.occupation[who])]
-    return _or_the_first(situation.reach.profile.extras.matrix(context, len(who), EXTRAS_LABELS))
+    shares = _or_the_first(situation.reach.profile.extras.matrix(context, len(who), EXTRAS_LABELS))
+    if outings := situation.town.tastes.calibration.outings:
+        shares *= np.exp(outings * np.bitwise_count(np.arange(len(EXTRAS_LABELS))))
+        shares /= shares.sum(axis=1, keepdims=True)
+    return shares
 
 
 def _or_the_first(shares: Floats) -> Floats:
@@ -146,7 +150,7 @@ def _choose_chains(situation: Situation, who: Ints, decide: Decide) -> Chains:
 def _choose_bands(
     situation: Situation, agenda: Agenda, seekers: Seekers, key: Keys, spare_s: Floats, decide: Decide
 ) -> Ints:
-    """The options are bands of distance, with the survey's shares. One sampled place stands for each."""
+    """The options are bands of distance, each with its share. One sampled place stands for each."""
     places, (sampled, shares) = situation.places, sample_places(situation, agenda, seekers, spare_s)
     able = np.flatnonzero(shares.any(axis=1))
     choice, band = np.nonzero(shares[able])

@@ -13,7 +13,10 @@ from wayfolk.people.classes import Chains
 
 @dataclass(frozen=True)
 class Agenda(Batch):
-    """Each person's activities in order, from home to home. The trip to an activity shares its row."""
+    """Each person's activities in order. The trip to an activity shares its row.
+
+    A day that starts away from home has in its first row the mode by which the person came there.
+    """
 
     person: Ints
     activity: Ints
@@ -38,7 +41,7 @@ class Agenda(Batch):
 
     @property
     def starts_tour(self) -> Bools:
-        return ~is_first(self.person) & (np.roll(self.activity, 1) == Activity.HOME)
+        return ~is_first(self.person) & np.roll((self.activity == Activity.HOME) | is_first(self.person), 1)
 
     def of_person(self, person: int) -> Self:
         return self[slice(*np.searchsorted(self.person, [person, person + 1]))]

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from wayfolk.core.arrays import Floats, sum_within
+from wayfolk.core.errors import InputError
 from wayfolk.core.modes import Mode
 from wayfolk.core.vocabulary import DecidedBy
 from wayfolk.people.classes import TRAVELLERS, TRIP_LENGTHS_M
@@ -47,7 +48,7 @@ def fit_constants(tours: Tours, observed: Shares, overall: Mapping[Any, float]) 
     context = [pl.Series(part) for part in zip(*SEGMENTS, strict=True)]
     target = np.maximum(observed.matrix(context, len(SEGMENTS), Mode.labels()), _LEAST_SHARE)
     is_possible = np.isfinite(tours.utility)
-    tour, _ = np.nonzero(is_possible)
+    tour = np.unique(np.nonzero(is_possible)[0], return_inverse=True)[1]
 
     def by_cell(values: Floats) -> Floats:
         """Add up a value of each possible tour and mode over that tour's trips."""
@@ -77,6 +78,13 @@ def fit_constants(tours: Tours, observed: Shares, overall: Mapping[Any, float]) 
 def named_constants(constants: Floats) -> dict[str, dict[str, float]]:
     rows = zip(SEGMENTS, constants.round(4).tolist(), strict=True)
     return {"/".join(segment): dict(zip(Mode.labels(), row, strict=True)) for segment, row in rows}
+
+
+def constants_named(named: Mapping[str, Mapping[Any, float]], file: object) -> Floats:
+    try:
+        return np.array([[named["/".join(segment)][mode] for mode in Mode.labels()] for segment in SEGMENTS])
+    except KeyError as error:
+        raise InputError(f"{file} lacks the constant for {error}. Calibrate again.") from None
 
 
 def _toward(overall: Mapping[str, float], shares: Floats) -> Floats:

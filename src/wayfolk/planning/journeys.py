@@ -11,13 +11,15 @@ from wayfolk.city.city import City
 from wayfolk.city.land_use.hours import OpenHours
 from wayfolk.city.land_use.places import Places
 from wayfolk.city.transit.timetable import Timetable
-from wayfolk.core.arrays import Bools, Floats, Ints, best_within, least_within, sum_within
+from wayfolk.core.arrays import Bools, Floats, Ints, best_within, is_first, is_last, least_within, sum_within
 from wayfolk.core.clock import MINUTE_S
 from wayfolk.core.geo import crow_m, to_xyz
 from wayfolk.core.modes import TRAFFIC_MODES, Mode
+from wayfolk.core.settings.calibration import Calibration
 from wayfolk.core.settings.changes import Fare, ParkingPrice, Toll
 from wayfolk.core.settings.sections import Prior
 from wayfolk.core.vocabulary import Activity
+from wayfolk.people.local_tastes import boarding_utility
 from wayfolk.planning import utility
 from wayfolk.planning.agenda import Agenda
 from wayfolk.planning.choices import LinesTaken
@@ -50,6 +52,11 @@ class Journeys:
     router: RegionRouter
     city: City
     prior: Prior
+    calibration: Calibration
+
+    @cached_property
+    def _boarding(self) -> tuple[Floats, Floats]:
+        return boarding_utility(self.calibration, self.timetable)
 
     @cached_property
     def hours(self) -> OpenHours:
@@ -111,9 +118,13 @@ class Journeys:
         """`seconds` includes any wait before setting off, and `activity` is each query's purpose."""
         parks = activity[itineraries.options.query] != Activity.HOME
         price = _prices(itineraries, queries, parks, self.date, self.city, self.prior)
-        return Rated(
-            itineraries, seconds, price, utility.of_itineraries(itineraries, seconds, price, self.prior)
-        )
+        worth = utility.of_itineraries(itineraries, seconds, price, self.prior)
+        if self.calibration.lines or self.calibration.stops:
+            (of_route, of_stop), legs = self._boarding, itineraries.legs
+            rides = legs[(legs.mode == Mode.TRANSIT) & ~legs.stays_seated]
+            each = of_route[self.timetable.route_of(rides.trip)] + of_stop[rides.from_stop]
+            worth = worth + sum_within(rides.option, each, len(itineraries))
+        return Rated(itineraries, seconds, price, worth)
 
     def _is_strolled(self, agenda: Agenda) -> Bools:
         """A short way out from work and straight back is walked, and any vehicle stays where it is."""
@@ -122,6 +133,8 @@ class Journeys:
             (np.roll(agenda.activity, 1) == Activity.WORK)
             & (before == after)
             & (agenda.activity != Activity.HOME)
+            & ~is_first(agenda.person)
+            & ~is_last(agenda.person)
         )
         rows = np.flatnonzero(goes_out)
         goes_out[rows] = (

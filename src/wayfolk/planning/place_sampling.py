@@ -21,18 +21,22 @@ _FAVOURITES = 1 / np.arange(1, 4)  # The nth is visited 1/n times as often as th
 def sample_places(
     situation: Situation, agenda: Agenda, seekers: Seekers, spare_s: Floats
 ) -> tuple[Ints, Floats]:
-    """Return a place, drawn by size, and the survey's share, for each activity and band. -1 has no share."""
+    """Return a place, drawn by size, and the band's share, for each activity and band. -1 has no share."""
     reach, occupation = situation.reach, Occupation.spell(situation.people.occupation[agenda.person])
     sampled, shares = (np.full((len(agenda), len(reach.edges_m)), blank) for blank in (-1, 0.0))
     purpose = classes.purpose(agenda.activity, is_repeat=np.isin(agenda.activity, DUTIES))
     for activity in map(Activity, np.unique(agenda.activity)):
         rows = np.flatnonzero(agenda.activity == activity)
         hours = situation.hours if situation.hours.bind(np.array(activity)) else None
-        found = draw_by_band(seekers[rows], reach.places, *reach.candidates(activity), reach.edges_m, hours)
+        found, size = draw_by_band(
+            seekers[rows], reach.places, *reach.candidates(activity), reach.edges_m, hours
+        )
         if activity == Activity.VISIT:
             _prefer_friends(situation, found, agenda.person[rows], seekers[rows])
         sampled[rows] = found = _within_time(reach.places, found, seekers[rows], spare_s[rows])
-        shares[rows] = reach.shares(activity, purpose.gather(rows), occupation.gather(rows), found >= 0)
+        shares[rows] = reach.shares(
+            activity, purpose.gather(rows), occupation.gather(rows), size * (found >= 0)
+        )
     return sampled, shares
 
 

@@ -31,7 +31,9 @@ class Replanner:
             is_worth_it = opens_s <= planned.start_s + _BEARABLE_LATENESS_S
             self._opens_s = np.where(is_same, self._opens_s, opens_s * is_worth_it)
             self._closes_s = np.where(is_same, self._closes_s, closes_s * is_worth_it)
-        is_fixed = planned.on_clock | np.isin(planned.activity, (Activity.HOME, *DUTIES))
+        is_fixed = (
+            planned.on_clock | np.isin(planned.activity, (Activity.HOME, *DUTIES)) | is_last(planned.person)
+        )
         self._can_move = ~is_fixed & ~np.roll(planned.on_clock, -1)
         keeps_vehicle = np.isin(planned.mode, VEHICLE_MODES) | np.isin(
             np.roll(planned.mode, -1), VEHICLE_MODES

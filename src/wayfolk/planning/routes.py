@@ -135,7 +135,7 @@ class RouteChooser:
             self._knows |= np.isin(self._days.person, self._days.person[rows]) & (
                 self._days.mode == Mode.TRANSIT
             )
-        found = self._or_else_a_lift(self._really, queries, np.zeros(len(rows), dtype=np.bool_), rows)
+        found = self._or_else_a_lift(self._really, queries, self._really.router.is_outside(*origins), rows)
         return found[best_within(found.options.query, -found.arrive_s)]
 
     def _or_else_a_lift(

@@ -52,31 +52,39 @@ def make_valid(situation: Situation, agenda: Agenda) -> tuple[Plans, Repairs]:
         faults = validate(plans.days, situation.people, situation.places, situation.hours)
         is_faulty = np.isin(agenda.person, agenda.person[faults.row])
         valid.append(plans[np.flatnonzero(~is_faulty)])
-        mended, made = _mend(agenda, faults[is_first(agenda.person[faults.row])])
+        mended, made = _mend(agenda, faults[is_first(agenda.person[faults.row])], situation.people.home)
         repairs.append(made)
         if not len(made):
             return Plans.merge(valid), Repairs.concat(repairs)
         agenda = mended[np.isin(mended.person, made.person)]
 
 
-def _mend(agenda: Agenda, faults: Faults) -> tuple[Agenda, Repairs]:
-    """Someone without a bus or a vehicle gets a lift. Otherwise the activity goes, or the one before home."""
+def _mend(agenda: Agenda, faults: Faults, home: Ints) -> tuple[Agenda, Repairs]:
+    """Someone without a bus or a vehicle gets a lift. Otherwise the activity goes, or the one before home.
+
+    A night away that has to go is spent at home.
+    """
+    first, mode = is_first(agenda.person), agenda.mode[faults.row]
+    needs_to_get_home = (
+        first[faults.row - 1] & (agenda.activity[faults.row] == Activity.HOME) & (mode != Mode.CAR_PASSENGER)
+    )
     is_stranded = np.isin(faults.fault, (Fault.NO_LICENCE, Fault.NO_VEHICLE, Fault.VEHICLE_ELSEWHERE)) | (
-        (faults.fault == Fault.NO_ITINERARY) & (agenda.mode[faults.row] == Mode.TRANSIT)
+        (faults.fault == Fault.NO_ITINERARY) & ((mode == Mode.TRANSIT) | needs_to_get_home)
     )
     # A day's first row can only be faulted for what follows it.
-    at_home = np.where(is_first(agenda.person)[faults.row], 1, -1) * (
-        agenda.activity[faults.row] == Activity.HOME
-    )
+    at_home = np.where(first[faults.row], 1, -1) * (agenda.activity[faults.row] == Activity.HOME)
     row = faults.row + np.where(is_stranded, 0, at_home)
     remedy = np.where(is_stranded, Remedy.GOT_A_LIFT, Remedy.DROPPED)
     lifted, dropped = (np.isin(np.arange(len(agenda)), row[marked]) for marked in (is_stranded, ~is_stranded))
-    with_lifts = replace(
+    is_a_night = dropped & (first | is_last(agenda.person))
+    mended = replace(
         agenda,
+        activity=np.where(is_a_night, Activity.HOME, agenda.activity),
+        place=np.where(is_a_night, home[agenda.person], agenda.place),
         mode=np.where(lifted, Mode.CAR_PASSENGER, agenda.mode),
         decided_by=np.where(lifted, DecidedBy.FALLBACK, agenda.decided_by),
     )
-    return with_lifts.without(dropped), Repairs(
+    return mended.without(dropped & ~is_a_night), Repairs(
         agenda.person[row], agenda.activity[row], agenda.place[row], faults.fault, remedy
     )
 

@@ -11,7 +11,7 @@ import numpy as np
 from wayfolk.city.land_use.hours import OpenHours
 from wayfolk.city.land_use.places import Places
 from wayfolk.city.weather import Climate
-from wayfolk.core.arrays import Arrays, Bools, Floats, Ints
+from wayfolk.core.arrays import Arrays, Batch, Bools, Floats, Ints
 from wayfolk.core.settings.study import Study
 from wayfolk.evidence.causes import Effect
 from wayfolk.memory.experience import Experience
@@ -28,6 +28,17 @@ from wayfolk.planning.journeys import Journeys
 
 
 @dataclass(frozen=True)
+class Nights(Batch):
+    """The people who are away from home at 04:00."""
+
+    person: Ints
+    activity: Ints
+    place: Ints
+    mode: Ints
+    """How they came there, or -1."""
+
+
+@dataclass(frozen=True)
 class State:
     """All that one day hands to the next, apart from the world's own traffic."""
 
@@ -38,16 +49,23 @@ class State:
     """The mode constants of each type of day so far, by segment and mode."""
     responses: dict[str, Floats] = field(default_factory=dict)
     """The shifts of `TOPICS` that evidence has sized, for the situations that still last."""
+    nights: Nights = field(default_factory=lambda: Nights.of_rows([]))
+    yesterday: int = 0
+    """The ordinal of the last date that was lived."""
 
     def save(self) -> dict[str, Arrays]:
-        fitted = {"constants": self.constants, "responses": self.responses}
+        fitted: dict[str, Arrays] = {"constants": self.constants, "responses": self.responses}
+        fitted["nights"] = self.nights.columns() | {"yesterday": np.array(self.yesterday)}
         return fitted | {"experience": self.experience.save(), "words": save_banks(self.store)}
 
     def restored(self, saved: dict[str, Arrays], *, days_later: int = 0) -> Self:
         restore_banks(self.store, saved.get("words"), days_later=days_later)
         (experience := self.experience.copy()).restore(saved["experience"])
         constants, responses = saved.get("constants", {}), saved.get("responses", {})
-        return replace(self, experience=experience, constants=constants, responses=responses)
+        state = replace(self, experience=experience, constants=constants, responses=responses)
+        if not (nights := dict(saved.get("nights", {}))):
+            return state
+        return replace(state, yesterday=int(nights.pop("yesterday")), nights=Nights(**nights))
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from wayfolk.core import keyed
-from wayfolk.core.arrays import Bools, Floats, Ints, Keys, best_within, first_few, sum_within
+from wayfolk.core.arrays import Bools, Floats, Ints, Keys, best_within, first_few, is_first, sum_within
 from wayfolk.core.clock import MINUTE_S
-from wayfolk.core.modes import Mode
+from wayfolk.core.modes import VEHICLE_MODES, Mode
 from wayfolk.core.vocabulary import Activity, DecidedBy
 from wayfolk.people import classes
 from wayfolk.people.classes import TRAVELLERS, TRIP_LENGTHS_M, day_type
@@ -82,10 +82,12 @@ def mode_choices(situation: Situation, agenda: Agenda, tours: Tours) -> tuple[Ch
     able = np.flatnonzero(np.isfinite(tours.utility).any(axis=1) & is_open)
     choice, mode = np.nonzero(np.isfinite(tours.utility[able]))
     offered, main = (able[choice], mode), agenda[tours.main_activity[able]]
+    local = situation.town.tastes.on_modes(people.home[main.person], main.activity)
     offers = Offers.of(
         choice,
         keyed.key(mode),
-        tours.with_constants(situation.state.constants[day_type(situation.date)])[offered],
+        tours.with_constants(situation.state.constants[day_type(situation.date)])[offered]
+        + local[choice, mode],
         MODE_TOPICS[mode],
         subjects=tours.lines[able[choice]] * (mode == Mode.TRANSIT)[:, None],
         minutes=tours.minutes[offered],
@@ -147,6 +149,14 @@ def route_tours(situation: Situation, agenda: Agenda) -> Tours:
             length_m[before.query] = before.itineraries.distance_m
         segment = TRIP_LENGTHS_M.index(length_m) * len(TRAVELLERS) + traveller[asked]
         cell[asked[best.query], mode] = segment[best.query] * len(Mode) + itineraries.options.mode
+
+    # After a night away, a vehicle that came along must come home, and any other is not there.
+    origin = np.flatnonzero(starts_tour) - 1
+    came_by = np.where(
+        is_first(agenda.person)[origin] & (agenda.activity[origin] != Activity.HOME), agenda.mode[origin], -1
+    )
+    has_vehicle = np.isin(np.arange(len(Mode)), VEHICLE_MODES) | np.isin(came_by, VEHICLE_MODES)[:, None]
+    worth[has_vehicle & (came_by[:, None] >= 0) & (came_by[:, None] != np.arange(len(Mode)))] = -np.inf
 
     importance = np.where(
         agenda.activity == Activity.HOME, -1, agenda.duration_s + 10**6 * agenda.chains.is_duty

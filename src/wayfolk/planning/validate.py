@@ -11,7 +11,7 @@ from wayfolk.core.clock import DAY_END_S, DAY_START_S, MINUTE_S
 from wayfolk.core.geo import crow_m
 from wayfolk.core.modes import VEHICLE_MODES, Mode
 from wayfolk.core.vocabulary import Activity, Term
-from wayfolk.people.classes import Chains
+from wayfolk.people.classes import OVERNIGHT, Chains
 from wayfolk.people.population import People
 from wayfolk.planning.days import NO_TRIP, Days
 
@@ -81,7 +81,8 @@ def validate(days: Days, people: People, places: Places, hours: OpenHours) -> Fa
         Fault.WRONG_PLACE: (fixed >= 0)
         & (days.place != fixed)
         & ~Chains(days.person, days.activity).repeats_duty,
-        Fault.NOT_HOME_AT_NIGHT: (first | (last & is_reached)) & (days.activity != Activity.HOME),
+        Fault.NOT_HOME_AT_NIGHT: (first | (last & is_reached))
+        & ~np.isin(days.activity, (Activity.HOME, *OVERNIGHT)),
     }
     return Faults(*np.nonzero(np.column_stack(list(found.values()))))
 
@@ -93,13 +94,16 @@ def _is_one_driver_too_many(drives: Bools, days: Days, people: People) -> Bools:
 
 
 def _is_elsewhere(uses: Bools, days: Days, people: People) -> Bools:
-    """A vehicle starts the day at home, is found where it was left, and comes home unless the day is cut."""
+    """A vehicle spends each night at home or with its user, and is found where it was left."""
     rows = np.flatnonzero(uses)
     person = days.person[rows]
-    parked_at = np.where(is_first(person), people.home[person], np.roll(days.place[rows], 1))
+    home, origin, goal = people.home[person], days.place[rows - 1], days.place[rows]
+    woke_at = days.place[np.searchsorted(days.person, person)]
+    sleeps_at = days.place[np.searchsorted(days.person, person, side="right") - 1]
+    is_there = np.where(is_first(person), (origin == home) | (origin == woke_at), origin == np.roll(goal, 1))
     is_abandoned = (
-        is_last(person) & (days.place[rows] != people.home[person]) & ~np.isin(person, days.person[days.cut])
+        is_last(person) & (goal != home) & (goal != sleeps_at) & ~np.isin(person, days.person[days.cut])
     )
     faulty = np.zeros(len(days), dtype=np.bool_)
-    faulty[rows] = (days.place[rows - 1] != parked_at) | is_abandoned
+    faulty[rows] = ~is_there | is_abandoned
     return faulty

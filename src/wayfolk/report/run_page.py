@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from wayfolk.city.city import City
+from wayfolk.evaluation.base_year import Check
 from wayfolk.evaluation.grounds import sized_in
 from wayfolk.people.classes import day_type
 from wayfolk.people.profile import Profile
@@ -27,6 +28,7 @@ class Setting:
     profile: Profile
     router: BuiltInRouter
     region: RegionRouter
+    checks: list[Check]
 
 
 def write_run_page(
@@ -60,6 +62,7 @@ def write_run_page(
         kind=kind,
         panel=panel,
         note=note,
+        checks=setting.checks if setting else [],
         news=run.manifest.news or [],
         sized=sized_in(run),
         charts=drawn,

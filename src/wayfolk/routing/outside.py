@@ -1,42 +1,48 @@
-"""Trips that cross the map's edge: routed as far as a gateway, and estimated beyond it."""
+"""Trips that cross the map's edge.
+
+On the road, they are routed as far as a gateway and estimated beyond it. By transit they keep to the feed's
+timetable wherever it runs, and only the way to a place that is far from any stop is estimated.
+"""
 
 import datetime as dt
-from collections.abc import Container
 from dataclasses import replace
 
 import numpy as np
-from scipy.spatial.distance import cdist
+from scipy.spatial import KDTree
 
 from wayfolk.city.city import City
-from wayfolk.city.land_use.gateways import find_gateways
-from wayfolk.city.land_use.places import is_off_map
+from wayfolk.city.land_use.places import MAX_GAP_M
+from wayfolk.city.streets.gateways import driving_s_beyond, find_gateways
+from wayfolk.city.streets.snapping import Snapper
 from wayfolk.core import keyed
 from wayfolk.core.arrays import Bools, Floats, Ints
 from wayfolk.core.clock import MINUTE_S
 from wayfolk.core.geo import DETOUR, crow_m, to_xyz
-from wayfolk.core.modes import Mode
+from wayfolk.core.modes import ROAD_MODES, Mode
 from wayfolk.core.settings.sections import Travel
 from wayfolk.routing.itineraries import OUTSIDE, Itineraries, Legs, Options, Queries, Router
 
-# Wayfolk's own rough assumptions: a drive starts at town speed and nears that of the open road.
-_TOWN_KMH, _OPEN_ROAD_KMH, _TO_OPEN_ROAD_M = 30.0, 85.0, 30_000.0
+# Wayfolk's own rough assumptions, for a service that the feed lacks.
 _TRANSIT_SHARE_OF_DRIVING_SPEED, _TRANSIT_WAIT_S = 0.7, 6 * MINUTE_S
-_INSIDE_SLOWNESS = 1.3
+_STOPS_WEIGHED, _WORTH_A_DETOUR_M = 32, 1500.0
+"""Of so many nearest stops, one with e times the calls is worth going this much farther to."""
 
 
 class RegionRouter:
-    """Extends any router to points that are marked as off the map."""
+    """Extends any router to points that are marked as off the map. `beyond` finds the rides out there."""
 
-    def __init__(
-        self, router: Router, city: City, travel: Travel, standstills: Container[dt.date] = ()
-    ) -> None:
-        self._standstills = standstills
-        self._router, self._kmh = router, Mode.column("kmh", travel)[[mode.network for mode in Mode]]
+    def __init__(self, router: Router, beyond: Router, city: City, travel: Travel) -> None:
+        self._router, self._beyond = router, beyond
+        self._kmh = Mode.column("kmh", travel)[[mode.network for mode in Mode]]
         self.top_speed = np.nan_to_num(np.maximum(self._kmh, travel.walk_kmh), nan=np.inf) / 3.6
         """In metres a second, by mode."""
-        roads = np.column_stack(find_gateways(city.streets))
-        self._gateways = np.stack([roads, _nearest_busy_stops(city, roads)])
-        """By road or by transit, gateway, and longitude or latitude."""
+        self._walk_m = travel.max_walk_minutes * travel.walk_kmh * 1000 / 60 / DETOUR
+        self._gateways, self._streets = find_gateways(city.streets), Snapper(city.streets, Mode.WALK)
+        self._stops = city.served_stops.select("lon", "lat").to_numpy()
+        self._calls, self._near = city.served_stops["calls"].to_numpy(), KDTree(to_xyz(*self._stops.T))
+
+    def is_outside(self, lon: Floats, lat: Floats) -> Bools:
+        return self._streets.find(lon, lat).gap_m > MAX_GAP_M
 
     def route(
         self,
@@ -47,102 +53,90 @@ class RegionRouter:
         *,
         alternatives: bool = False,
     ) -> Itineraries:
-        if not (starts_outside | ends_outside).any():
+        if not (crosses := starts_outside | ends_outside).any():
             return self._router.route(date, queries, alternatives=alternatives)
-        origin, goal = (
-            np.column_stack([queries.from_lon, queries.from_lat]),
-            np.column_stack([queries.to_lon, queries.to_lat]),
+        origin = np.column_stack([queries.from_lon, queries.from_lat])
+        goal = np.column_stack([queries.to_lon, queries.to_lat])
+        apart_m, stays_out = _apart_m(origin, goal), starts_outside & ends_outside
+        mode = np.where(
+            stays_out & (queries.mode == Mode.TRANSIT) & (apart_m <= self._walk_m), Mode.WALK, queries.mode
         )
-        enters, leaves, stays_out = (
-            starts_outside & ~ends_outside,
-            ends_outside & ~starts_outside,
-            starts_outside & ends_outside,
-        )
-        far, near = np.where(starts_outside[:, None], (origin, goal), (goal, origin))
-        crossing = np.flatnonzero(enters | leaves)
-        near[crossing] = self.best_gateway(near[crossing], far[crossing], queries.mode[crossing])
-        outside_m = DETOUR * crow_m(to_xyz(*near.T), to_xyz(*far.T))
-        outside_s = self._seconds(outside_m, queries.mode)
+        rides = crosses & (mode == Mode.TRANSIT)
 
-        origin[enters], goal[leaves] = near[enters], near[leaves]
-        time_s = queries.time_s + outside_s * np.where(queries.arrive_by, -1 * leaves, enters)
-        inside = replace(
+        entry, exit_ = (
+            self.doors(origin, goal, starts_outside, mode),
+            self.doors(goal, origin, ends_outside, mode),
+        )
+        ends_m = np.array([_apart_m(origin, entry), _apart_m(exit_, goal)])
+        before_s, after_s = ends_s = self._seconds(ends_m, mode)
+        time_s = queries.time_s + np.where(queries.arrive_by, -after_s, before_s)
+        routed = replace(
             queries,
-            from_lon=origin[:, 0],
-            from_lat=origin[:, 1],
-            to_lon=goal[:, 0],
-            to_lat=goal[:, 1],
+            from_lon=entry[:, 0],
+            from_lat=entry[:, 1],
+            to_lon=exit_[:, 0],
+            to_lat=exit_[:, 1],
             time_s=time_s,
         )
-        asked = np.flatnonzero(~stays_out)
-        found = self._router.route(date, inside[asked], alternatives=alternatives).answering(asked)
-        found = _extended(found, enters, leaves, outside_s, outside_m, queries.mode)
+        by_road, by_feed = (
+            router.route(date, routed[rows], alternatives=alternatives).answering(rows)
+            for router, rows in (
+                (self._router, np.flatnonzero(~rides & ~stays_out)),
+                (self._beyond, np.flatnonzero(rides)),
+            )
+        )
+        found = _extended(Itineraries.concat([by_road, by_feed[by_feed.rides > 0]]), ends_s, DETOUR * ends_m)
 
-        out = np.flatnonzero(stays_out)
-        mode, start_s = queries.mode[out], (queries.time_s - outside_s * queries.arrive_by)[out]
-        legs = Legs.along_streets(np.arange(len(out)), OUTSIDE, start_s, outside_s[out], outside_m[out])
-        every = Itineraries.concat([found, Itineraries(Options.free(out, mode, keyed.key(mode)), legs)])
-        if date in self._standstills:
-            is_stranded = (starts_outside | ends_outside) & (queries.mode == Mode.TRANSIT)
-            every = every[~is_stranded[every.options.query]]
+        out = np.flatnonzero(stays_out & ~rides)
+        seconds = self._seconds(apart_m[out], mode[out]).clip(min=1)
+        start_s = queries.time_s[out] - seconds * queries.arrive_by[out]
+        legs = Legs.along_streets(np.arange(len(out)), OUTSIDE, start_s, seconds, DETOUR * apart_m[out])
+        every = Itineraries.concat(
+            [found, Itineraries(Options.free(out, mode[out], keyed.key(mode[out])), legs)]
+        )
         return every[np.argsort(every.options.query, kind="stable")]
 
-    def best_gateway(self, inside: Floats, outside: Floats, mode: Ints) -> Floats:
-        kind = 1 * (mode == Mode.TRANSIT)
-        best = np.zeros_like(inside)
-        for its_kind, gateways in enumerate(self._gateways):
-            rows, xyz = kind == its_kind, to_xyz(*gateways.T)
-            way_m = _INSIDE_SLOWNESS * cdist(to_xyz(*inside[rows].T), xyz) + cdist(
-                to_xyz(*outside[rows].T), xyz
-            )
-            best[rows] = gateways[way_m.argmin(axis=1)]
-        return best
+    def doors(self, points: Floats, other_ends: Floats, is_outside: Bools, mode: Ints) -> Floats:
+        """Return where routing begins or ends for each point: at a gateway, a stop or the point itself."""
+        doors, rides = points.copy(), is_outside & (mode == Mode.TRANSIT)
+        for by_car in (True, False):
+            rows = np.flatnonzero(is_outside & ~rides & (np.isin(mode, ROAD_MODES) == by_car))
+            doors[rows] = self._gateways.door[
+                self._gateways.best(other_ends[rows], points[rows], by_car=by_car)
+            ]
+        if rides.any():
+            nearest = np.arange(1, min(_STOPS_WEIGHED, len(self._stops)) + 1)
+            gap_m, stop = self._near.query(to_xyz(*points[rides].T), k=nearest)
+            best = (gap_m - _WORTH_A_DETOUR_M * np.log(self._calls[stop] + 1e-9)).argmin(axis=1)
+            is_walked = ((gap_m <= self._walk_m) & (self._calls[stop] > 0)).any(axis=1, keepdims=True)
+            doors[rides] = np.where(is_walked, points[rides], self._stops[stop[np.arange(len(best)), best]])
+        return doors
 
-    def _seconds(self, metres: Floats, mode: Ints) -> Ints:
-        driving_kmh = _OPEN_ROAD_KMH - (_OPEN_ROAD_KMH - _TOWN_KMH) * np.exp(-metres / _TO_OPEN_ROAD_M)
-        driving_kmh *= np.where(mode == Mode.TRANSIT, _TRANSIT_SHARE_OF_DRIVING_SPEED, 1)
-        kmh = np.where(np.isnan(self._kmh[mode]), driving_kmh, self._kmh[mode])
-        return (
-            np.ceil(3.6 * metres / kmh + _TRANSIT_WAIT_S * (mode == Mode.TRANSIT))
-            .clip(min=1)
-            .astype(np.int64)
+    def _seconds(self, crow_flies_m: Floats, mode: Ints) -> Ints:
+        driving_s, is_transit = driving_s_beyond(crow_flies_m), mode == Mode.TRANSIT
+        driving_s = np.where(
+            is_transit, driving_s / _TRANSIT_SHARE_OF_DRIVING_SPEED + _TRANSIT_WAIT_S, driving_s
         )
+        seconds = np.where(
+            np.isnan(self._kmh[mode]), driving_s, 3.6 * DETOUR * crow_flies_m / self._kmh[mode]
+        )
+        return np.ceil(seconds * (crow_flies_m > 0)).astype(np.int64)
 
 
-def _extended(
-    found: Itineraries, enters: Bools, leaves: Bools, seconds: Ints, metres: Floats, mode: Ints
-) -> Itineraries:
-    """Put a leg before each itinerary that enters the map, and after each that leaves it."""
+def _apart_m(points: Floats, others: Floats) -> Floats:
+    return crow_m(to_xyz(*points.T), to_xyz(*others.T))
+
+
+def _extended(found: Itineraries, seconds: Ints, metres: Floats) -> Itineraries:
+    """Add the estimated legs. `seconds` and `metres` have a row for those before, and one for those after."""
     query = found.options.query
-    first, last = np.flatnonzero(enters[query]), np.flatnonzero(leaves[query])
+    (before_s, after_s), (before_m, after_m) = seconds[:, query], metres[:, query]
+    options = np.arange(len(found))
     legs = Legs.concat(
         [
-            Legs.along_streets(
-                first,
-                OUTSIDE,
-                found.depart_s[first] - seconds[query[first]],
-                seconds[query[first]],
-                metres[query[first]],
-            ),
+            Legs.along_streets(options, OUTSIDE, found.depart_s - before_s, before_s, before_m)[before_s > 0],
             found.legs,
-            Legs.along_streets(
-                last, OUTSIDE, found.arrive_s[last], seconds[query[last]], metres[query[last]]
-            ),
+            Legs.along_streets(options, OUTSIDE, found.arrive_s, after_s, after_m)[after_s > 0],
         ]
     )
-    # Someone who only walks to the gateway's stop still goes by transit.
-    options = replace(found.options, mode=np.where((enters | leaves)[query], mode[query], found.options.mode))
-    return Itineraries(options, legs[np.argsort(legs.option, kind="stable")])
-
-
-def _nearest_busy_stops(city: City, points: Floats) -> Floats:
-    """Return, for each point, the nearest among the better-served half of the stops on the map."""
-    timetable, halts = city.timetable, city.timetable.halts
-    stops = timetable.stops.select("lon", "lat").to_numpy()
-    runs = np.bincount(timetable.trips.course[timetable.runs.trip], minlength=len(timetable.courses))
-    calls = np.bincount(halts.stop, weights=runs[halts.course] * (halts.can_board & halts.can_alight))
-    on_map = ~is_off_map(stops[:, 0], stops[:, 1], city.streets, gap_m=100)
-    if not on_map.any():
-        return points
-    busy = stops[on_map & (calls >= np.median(calls[on_map]))]
-    return busy[crow_m(to_xyz(*points.T)[:, None], to_xyz(*busy.T)).argmin(axis=1)]
+    return replace(found, legs=legs[np.argsort(legs.option, kind="stable")])

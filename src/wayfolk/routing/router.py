@@ -202,10 +202,10 @@ class BuiltInRouter:
             )
 
         if first_mode == Mode.WALK:
-            access = transit.on_foot(origins)
+            access = transit.on_foot(origins, queries.from_lon, queries.from_lat)
         else:
             access = by_vehicle(date, queries, first_mode, self.streets(first_mode), transit)
-        egress = transit.on_foot(destinations)
+        egress = transit.on_foot(destinations, queries.to_lon, queries.to_lat)
         quickest = search(access, egress, None)
         return (
             find_alternatives(quickest, queries, access, egress, search, transit.timetable)

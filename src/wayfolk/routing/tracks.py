@@ -13,8 +13,10 @@ from wayfolk.routing.router import BuiltInRouter
 _TRIP = ["person_id", "seq"]
 
 
-def trips_on_the_map(trips: pl.DataFrame, activities: pl.DataFrame, region: RegionRouter) -> pl.DataFrame:
-    """Give a day's trips their ends. An end off the map becomes its gateway, and a trip with two goes."""
+def trips_on_the_map(
+    trips: pl.DataFrame, activities: pl.DataFrame, region: RegionRouter, *, with_rides_beyond: bool = True
+) -> pl.DataFrame:
+    """Give trips their ends. One off the map becomes its gateway or stop, and a trip with two is left out."""
     ends = activities.select(
         *_TRIP,
         **{f"from_{name}": name for name in ("lon", "lat", "outside")},
@@ -24,9 +26,9 @@ def trips_on_the_map(trips: pl.DataFrame, activities: pl.DataFrame, region: Regi
         ~(pl.col("from_outside") & pl.col("to_outside"))
     )
     origin, goal, mode = _points(trips, "from"), _points(trips, "to"), Mode.codes(trips["mode"])
-    enters, leaves = trips["from_outside"].to_numpy(), trips["to_outside"].to_numpy()
-    origin[enters] = region.best_gateway(goal[enters], origin[enters], mode[enters])
-    goal[leaves] = region.best_gateway(origin[leaves], goal[leaves], mode[leaves])
+    mode = mode if with_rides_beyond else np.where(mode == Mode.TRANSIT, Mode.WALK, mode)
+    origin = region.doors(origin, goal, trips["from_outside"].to_numpy(), mode)
+    goal = region.doors(goal, origin, trips["to_outside"].to_numpy(), mode)
     return trips.with_columns(
         from_lon=origin[:, 0], from_lat=origin[:, 1], to_lon=goal[:, 0], to_lat=goal[:, 1]
     )

@@ -13,10 +13,14 @@ _COUNTS: dict[str, dict[str, pl.Expr]] = {
     "activities": {
         "person_days": pl.col("person_id").n_unique(),
         "found_closed": pl.col("found_closed").sum(),
+        "trips_beyond": ((pl.col("outside") | pl.col("outside").shift()) & (pl.col("seq") > 0)).sum(),
+        "nights_away": ((pl.col("activity") != "home") & (pl.col("seq") == 0)).sum(),
     },
     "trips": {
         "trips": pl.len(),
         "outside_trips": (pl.col("outside_m") > 0).sum(),
+        "transit_trips": (pl.col("mode") == "transit").sum(),
+        "outside_transit_trips": ((pl.col("mode") == "transit") & (pl.col("outside_m") > 0)).sum(),
         "metres": pl.col("distance_m").sum(),
         "outside_metres": pl.col("outside_m").sum(),
         **{mishap: pl.col(mishap).sum() for mishap in ("missed", "cancelled", "refused")},

@@ -11,6 +11,7 @@ from pydantic import BaseModel
 
 from wayfolk.core.errors import InputError, require_known_format
 from wayfolk.core.files import replacing
+from wayfolk.core.settings.study import SHIPPED_PROFILES
 
 _LOCK_FILE = ".lock"
 # These do not bear on the result. Files may move, since their content is compared instead.
@@ -18,8 +19,9 @@ _MAY_CHANGE = {
     *("days", "report", "budget", "learning.chroma"),
     *("asking.cache", "asking.key_variable", "asking.slots", "asking.timeout_s", "asking.longest_wait_s"),
     *("otp.url", "otp.slots", "otp.timeout_s"),
-    *("osm", "gtfs", "profile", "zones", "places", "personas", "eqasim", "asking.templates"),
+    *("osm", "gtfs", "zones", "places", "personas", "eqasim", "asking.templates"),
     *("knowledge.file", "knowledge.posts", "evidence.file"),
+    *("calibration", "outside.zones", "observed"),
 }
 _TABLES = ("mode_shares", "learning.recall", "asking.extra_body")
 """Settings that look like sections, but may lack any of their keys."""
@@ -118,6 +120,8 @@ def _binding(study: dict[str, Any], section: str = "") -> Iterator[tuple[str, An
             yield "the model", "on a server" if value else "embedded"
         elif isinstance(value, str) and (name in ("planted", "weather") or value.lower().endswith(".gguf")):
             yield section + name, value if value in ("none", "generated") else "a file"
+        elif name == "profile":
+            yield name, value if value in SHIPPED_PROFILES else "a file"
         elif isinstance(value, str) and name == "carried":
             yield section + name, Path(value).name
         elif isinstance(value, dict) and section + name not in _TABLES:

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from wayfolk.core.problems import Problem
 from wayfolk.core.settings.models import Budget
-from wayfolk.core.settings.study import map_paths
+from wayfolk.core.settings.study import SHIPPED_PROFILES, map_paths
 from wayfolk.core.vocabulary import PopulationSource
 from wayfolk.evidence.grounds import Grounds
 from wayfolk.evidence.interpretation import Interpretation
@@ -24,9 +24,9 @@ class Branch(BaseModel):
 
 
 class Manifest(FolderRecord, BaseModel):
-    KIND, VERSION = "a run", 3
+    KIND, VERSION = "a run", 4
 
-    format_version: int = 3
+    format_version: int = 4
     status: Literal["running", "stopped", "finished"] = "running"
     study: dict[str, Any]
     """Every setting, with the defaults filled in."""
@@ -51,6 +51,8 @@ class Manifest(FolderRecord, BaseModel):
     """What each stage took, in the latest command."""
     mode_constants: dict[str, dict[str, dict[str, float]]] = {}
     """By type of day, segment and mode."""
+    calibration: dict[str, list[str]] = {}
+    """The observed data that it was `fitted` to, and the zones and lines that were `held_out`."""
     news: list[Interpretation] | None = None
     """How the study's news and facts were read. None where nothing has read them."""
     grounds: list[Grounds] = []
@@ -68,8 +70,12 @@ class Manifest(FolderRecord, BaseModel):
         FolderRecord.write(self._with_paths(lambda path: as_stored(path, folder)), folder)
 
     def changed_inputs(self, now: dict[str, str]) -> list[str]:
-        """Name the inputs whose hashes are not those of the run. Format 1 has none for planted memories."""
+        """Name the inputs whose hashes are not those of the run.
+
+        Format 1 has none for planted memories. A shipped profile changes with Wayfolk, as its code does.
+        """
         unknown = ("planted",) * (self.format_version == 1)
+        unknown += ("profile",) * (self.study["profile"] in SHIPPED_PROFILES)
         return [
             name for name, sha256 in now.items() if self.inputs.get(name) != sha256 and name not in unknown
         ]

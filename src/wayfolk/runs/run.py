@@ -89,6 +89,23 @@ class Run:
         how = {"zones": ", the zones' total", "map": ", as estimated from the map's homes"}
         return f"{self.weight * residents:,.0f} residents{how.get(self.manifest.population_from or '', '')}"
 
+    def people_with_places(self) -> pl.DataFrame:
+        """Return the people. Before format 4, work or school is placed only if somebody went there."""
+        homes = self.scan("activities", self.dates[0]).filter(activity="home").unique("person_id")
+        homes = homes.select("person_id", home_place_id="place_id")
+        people = self.scan("people").join(homes, on="person_id", how="left", maintain_order="left").collect()
+        if "work_lon" in people:
+            return people
+        visited = self.scan("activities").select("place_id", "lon", "lat").unique("place_id").collect()
+        for name in ("work", "school"):
+            people = people.join(
+                visited.select(pl.all().name.prefix(f"{name}_")),
+                on=f"{name}_place_id",
+                how="left",
+                maintain_order="left",
+            )
+        return people
+
     def sampled(self, most: int) -> pl.Expr:
         """Return a filter that keeps no more than this many people, evenly spread."""
         return pl.col("person_id") % -(-self.people // most) == 0
@@ -161,9 +178,13 @@ class Run:
             "roles": roles,
             "stand_for": self.stand_for,
             "profile": manifest.study["profile"],
+            "calibrated_to": manifest.calibration.get("fitted", []),
             "outside_share": {
                 "trips": round(counts["outside_trips"] / max(counts["trips"], 1), 4),
                 "distance": round(counts["outside_metres"] / max(counts["metres"], 1), 4),
+                "beyond": round(
+                    counts.get("trips_beyond", counts["outside_trips"]) / max(counts["trips"], 1), 4
+                ),
             },
             "dates": [str(date) for date in self.dates],
             "trips_per_day": round(counts["trips"] / counts["person_days"], 2),

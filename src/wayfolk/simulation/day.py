@@ -15,12 +15,13 @@ from wayfolk.minds.minds import Minds
 from wayfolk.planning.activities import choose_outlines, choose_places
 from wayfolk.planning.agenda import Agenda
 from wayfolk.planning.joint import coincide, with_events
+from wayfolk.planning.nights import with_nights_away
 from wayfolk.planning.routes import Routes, routes_for
 from wayfolk.planning.schedules import drop_placeless, make_valid
 from wayfolk.planning.situation import Situation, State
 from wayfolk.planning.tours import choose_modes
 from wayfolk.runs.run import Run
-from wayfolk.simulation.learning import encounters, learn
+from wayfolk.simulation.learning import encounters, learn, nights_after
 from wayfolk.simulation.narration import memories_of, observations_of
 from wayfolk.simulation.response import with_responses
 from wayfolk.simulation.simulation import FEWEST_IN_A_BATCH, Simulation
@@ -85,6 +86,7 @@ def plan_activities(situation: Situation, who: Ints, chooser: Chooser) -> Agenda
 
 def plan_travel(situation: Situation, agenda: Agenda, chooser: Chooser) -> Routes:
     """For a batch. Return its valid days, with the routes that there will be to choose from."""
+    agenda = with_nights_away(situation, agenda, ~(chooser.minds.reads_memories | chooser.minds.writes_plans))
     with_modes = choose_modes(situation, agenda, chooser.decide)
     plans, repairs = make_valid(situation, with_modes)  # The check.
     chooser.record.repairs.append(repairs)
@@ -113,11 +115,11 @@ def remember(
     """Everyone learns in arrays. The panel also puts the day into words, and reflects on it."""
     experience, city, rows = learn(situation, lived, record.lessons), situation.town.city, []
     if len(panel := simulation.minds.panel):
-        rides, nights = encounters(lived, city), 1 + len(past.dates if past else ())
+        rides, count = encounters(lived, city), 1 + len(past.dates if past else ())
         days = [
             Experiences(
                 person,
-                nights,
+                count,
                 observations_of(person, lived, city),
                 memories_of(person, situation.date, lived, rides[rides.person == person], experience, city),
             )
@@ -132,7 +134,8 @@ def remember(
             told = [*(("observation", text) for text in day.observations), *reflection.new]
             rows += [(day.person + 1, kind, text) for kind, text in told]
     experience.fade()
-    return replace(situation.state, experience=experience), rows
+    nights, today = nights_after(lived), situation.date.toordinal()
+    return replace(situation.state, experience=experience, nights=nights, yesterday=today), rows
 
 
 def _reflect(

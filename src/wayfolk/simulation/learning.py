@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from wayfolk.city.city import City
-from wayfolk.core.arrays import Batch, Floats, Ints, Keys
-from wayfolk.core.clock import MINUTE_S
+from wayfolk.core.arrays import Batch, Floats, Ints, Keys, is_last
+from wayfolk.core.clock import DAY_END_S, MINUTE_S
+from wayfolk.core.vocabulary import Activity
 from wayfolk.memory.experience import Experience
 from wayfolk.planning.habits import Lessons, reinforce
-from wayfolk.planning.situation import Situation
+from wayfolk.planning.situation import Nights, Situation
 from wayfolk.simulation.travel import LivedDay
 from wayfolk.simulation.world import MISHAPS, Event
 
@@ -42,6 +43,18 @@ def learn(situation: Situation, lived: LivedDay, lessons: list[Lessons]) -> Expe
     upset = np.concatenate([shut.person, days.person[late], seen.person[np.isin(seen.event, MISHAPS)]])
     reinforce(experience, lessons, ~np.isin(np.arange(len(situation.people)), upset))
     return experience
+
+
+def nights_after(lived: LivedDay) -> Nights:
+    """Whoever is still under way at 04:00, or has not got as far as they meant to, wakes at home."""
+    days = lived.days
+    last = days[
+        is_last(days.person)
+        & (days.activity != Activity.HOME)
+        & ~days.cut
+        & (lived.planned.end_s == DAY_END_S)
+    ]
+    return Nights(last.person, last.activity, last.place, last.mode)
 
 
 def encounters(lived: LivedDay, city: City) -> Encounters:

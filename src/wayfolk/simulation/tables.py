@@ -105,6 +105,11 @@ def people_table(town: Town, mind: pl.Series) -> pl.DataFrame:
             "description": pl.Series(people.description.tolist(), dtype=pl.String),
             "work_place_id": _look_up(place_id, people.work),
             "school_place_id": _look_up(place_id, people.school),
+            **{
+                f"{name}_{axis}": _look_up(places.table[axis], getattr(people, name))
+                for name in ("work", "school")
+                for axis in ("lon", "lat")
+            },
             **{trait.label: people.traits[:, trait].round(2) for trait in Trait},
             "likes": _look_up(pl.Series(Mode.labels()), people.likes),
         }

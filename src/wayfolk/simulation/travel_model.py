@@ -21,6 +21,7 @@ from wayfolk.core.errors import InputError
 from wayfolk.core.files import require_within, sha256_of
 from wayfolk.core.problems import Problems
 from wayfolk.core.progress import Progress, quiet
+from wayfolk.core.settings.calibration import Calibration
 from wayfolk.core.settings.changes import Fare
 from wayfolk.core.settings.study import Study
 from wayfolk.core.table import MAX_TABLE_BYTES
@@ -41,8 +42,9 @@ from wayfolk.people.classes import day_type
 from wayfolk.people.facts import Facts
 from wayfolk.people.profile import load_profile, profile_bytes
 from wayfolk.people.sources.personas import personas_path
+from wayfolk.people.sources.stored import StoredPeople
 from wayfolk.people.town import Town, populate
-from wayfolk.planning.calibration import calibrate
+from wayfolk.planning.calibration import calibrate, constants_named
 from wayfolk.planning.journeys import Journeys
 from wayfolk.planning.situation import Situation, State
 from wayfolk.routing.itineraries import Router
@@ -59,7 +61,9 @@ Part = TypeVar("Part")
 _OF_THE_RUN_ALONE = {
     "start", "days", "meeting_share", "world", "learning", "facts", "changes", "mind", "panel", "panel_mind",
     "preset", "model", "base_url", "gain", "asking", "budget", "agent", "knowledge", "report", "evidence",
+    "observed", "nights_away",
 }  # fmt: skip
+_READ_BY_THE_RUN = {"weather", "knowledge", "posts", "evidence", "templates", "planted"}
 _NOT_IN_CALIBRATION = {*_OF_THE_RUN_ALONE, "people", "population", "seed"}
 _NOT_IN_PEOPLE = {*_OF_THE_RUN_ALONE, "weekdays_only", "familiar_share", "mode_shares", "prior", "noise"}
 
@@ -73,7 +77,7 @@ class TravelModel:
     """Reads a study's files and makes its people. Give it to `run` in place of the study, as often as wanted.
 
     Whatever `like`, another travel model, has prepared for the same settings is used again. `run` supplies
-    `news`, once its model has read the study's.
+    `news`, once its model has read the study's, and the `stored` people of a run that it carries on.
     """
 
     def __init__(
@@ -85,11 +89,13 @@ class TravelModel:
         router: Callable[[City], Router] | None = None,
         like: "TravelModel | None" = None,
         news: Sequence[Heard] = (),
+        stored: StoredPeople | None = None,
     ) -> None:
         self.study, self.threads, self.progress = study, workers or available_cores(), progress
         self.own_router, self.problems, self.incidents = router, Problems(), Problems()
         self._parts: dict[str, tuple[object, Any, Problems]] = dict(like._parts) if like else {}
         self._reading, self._news = Reading(study.encoding, self.problems), news
+        self._stored = stored
         self.library = open_library(study.evidence, self._reading)
         if study.otp.url:
             check_for_otp(study)
@@ -104,13 +110,25 @@ class TravelModel:
         study = run.study.without_a_model().changed(days=max(len(run.dates) + more_days, 1))
         news = _heard(run.study, run.manifest.news or ())
         run.require_inputs((model := cls(study, progress=progress, news=news)).inputs)
-        model.keep_weight_of(run)
-        return model
+        return model.with_people_of(run)
 
     def keep_weight_of(self, run: Run) -> None:
         """A run keeps the weight that it began with, though the map may now give another estimate."""
         if run.dates:
             self.town: Town = replace(self.town, weight=run.weight)
+
+    def with_people_of(self, run: Run) -> Self:
+        """A run keeps its people, their homes and their work, though this release might draw others."""
+        model, people = self, self.town.population.people
+        is_its_study = (
+            run.dates and not run.manifest.changed_inputs(self.inputs) and run.people == len(people)
+        )
+        if is_its_study and not (its := StoredPeople(run.people_with_places())).are(
+            people, self.town.city.places
+        ):
+            model = self._for(self.study, self._news, its)
+        model.keep_weight_of(run)
+        return model
 
     def changed(self, **settings: Any) -> Self:
         """Return one with other settings, as `Study.changed` does. Only what they touch is prepared anew."""
@@ -122,7 +140,7 @@ class TravelModel:
 
     def having_read(self, news: Sequence[Interpretation]) -> Self:
         """Return one in which the study's texts mean this, and so may bring rain or stop the buses."""
-        other = self._for(self.study, _heard(self.study, news))
+        other = self._for(self.study, _heard(self.study, news), self._stored)
         other.town = replace(other.town, weight=self.town.weight)
         return other
 
@@ -138,6 +156,9 @@ class TravelModel:
         """Give the state constants for this type of day, fitted on the study's first ordinary such date."""
         if (kind := day_type(date)) in state.constants:
             return state
+        if frozen := self.town.tastes.calibration.constants.get(kind):
+            table = constants_named(frozen, self.study.calibration)
+            return replace(state, constants=state.constants | {kind: table})
         days = (self.dates[0] + dt.timedelta(n) for n in count())
         first = next(day for day in days if day_type(day) == kind and day not in self._holidays)
         if first not in self._constants:
@@ -187,14 +208,15 @@ class TravelModel:
         """
         routers: dict[int, RegionRouter] = {}
         cities, router_for, study = self._cities, self._router_for, self.study
+        built_in, calibration = self.streets, self.town.tastes.calibration
 
         @lru_cache(4)
         def journeys(date: dt.date, view: str) -> Journeys:
             if id(city := cities[view]) not in routers:
-                routers[id(city)] = RegionRouter(
-                    router_for(city), cities["base"], study.travel, city.scenario.standstills
-                )
-            return Journeys(date, routers[id(city)], city, study.prior)
+                its = router_for(city)
+                beyond = its if type(its) is BuiltInRouter else built_in.for_city(city)
+                routers[id(city)] = RegionRouter(its, beyond, cities["base"], study.travel)
+            return Journeys(date, routers[id(city)], city, study.prior, calibration)
 
         return journeys
 
@@ -219,9 +241,15 @@ class TravelModel:
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, progress=quiet, embed=Embedder().embed)
 
-    def _for(self, study: Study, news: Sequence[Heard] = ()) -> Self:
+    def _for(self, study: Study, news: Sequence[Heard] = (), stored: StoredPeople | None = None) -> Self:
         return type(self)(
-            study, workers=self.threads, progress=self.progress, router=self.own_router, like=self, news=news
+            study,
+            workers=self.threads,
+            progress=self.progress,
+            router=self.own_router,
+            like=self,
+            news=news,
+            stored=stored,
         )
 
     def _prepare_city(self) -> City:
@@ -240,6 +268,7 @@ class TravelModel:
         service.warn(self.dates, self.problems)
         self.profile = profile.covering({day_type(date) for date in self.dates}, self.problems)
         self.inputs = hashes_of_inputs(study, city)
+        self._own_inputs = {name: it for name, it in self.inputs.items() if name not in _READ_BY_THE_RUN}
         return city
 
     def _prepare_people(self, city: City) -> Town:
@@ -247,8 +276,15 @@ class TravelModel:
         if study.facts_and_news and MINDS[study.mind] == ModelUse.NONE:
             which = "news and facts" + " without evidence" * study.needs_model
             warn(f"{which} have no effect on people whose mind is {study.mind}; use --mind shared")
-        key = self.inputs, study.model_dump_json(exclude=_NOT_IN_PEOPLE), *profile.days, not study.mode_shares
-        town = self._part("people", key, partial(populate, study, city, profile))
+        key = (
+            self._own_inputs,
+            study.model_dump_json(exclude=_NOT_IN_PEOPLE),
+            *profile.days,
+            not study.mode_shares,
+        )
+        town = self._part(
+            "people", (key, self._stored), partial(populate, study, city, profile, stored=self._stored)
+        )
         self.knowledge = gather(study.knowledge, town, profile, self._reading) if study.has_briefs else []
         if (study.knowledge.file or study.knowledge.posts) and study.needs_model and not study.has_briefs:
             warn("knowledge reaches only agents and full prompts; set asking.prompts to full")
@@ -276,7 +312,7 @@ class TravelModel:
         """The built-in router. It traces paths, whichever router plans them."""
         self._router_for = self.own_router or routers_for(study, self.streets, base, self.incidents)
         places = town.city.places.table.hash_rows().sum()
-        self._recipe = self.inputs, study.model_dump_json(exclude=_NOT_IN_CALIBRATION), places
+        self._recipe = self._own_inputs, study.model_dump_json(exclude=_NOT_IN_CALIBRATION), places
         self._constants = self._part(
             "constants", (self._recipe, self.own_router), lambda _: dict[dt.date, Floats]()
         )
@@ -336,7 +372,10 @@ def hashes_of_inputs(study: Study, city: City | None = None) -> dict[str, str]:
     files["personas"] = personas_path(study.personas) if study.personas else None
     files["weather"] = None if study.world.weather in ("none", "generated") else Path(study.world.weather)
     files["knowledge"], files["posts"] = study.knowledge.file, study.knowledge.posts
-    files["evidence"] = study.evidence.file
+    files["evidence"], files["outside zones"] = study.evidence.file, study.outside.zones
+    files["calibration"] = study.calibration
+    if study.calibration and Calibration.read(study.calibration).zones:
+        files |= {f"observed zones {n}": path for n, path in enumerate(study.observed.zones, start=1)}
     files["templates"], files["planted"] = study.asking.templates, study.learning.planted
     if absent := [(name, path) for name, path in files.items() if path and not Path(path).exists()]:
         raise InputError("The study's {} cannot be found at {}. Check the path.".format(*absent[0]))

@@ -8,7 +8,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from wayfolk.core.clock import HOUR_S, MINUTE_S, hhmm, seconds_of
+from wayfolk.core.clock import DAY_END_S, HOUR_S, MINUTE_S, hhmm, seconds_of
 from wayfolk.core.errors import InputError
 from wayfolk.core.vocabulary import Activity, ActivityName
 from wayfolk.tools.snapshot import Snapshot
@@ -96,8 +96,8 @@ def get_schedule(city: Snapshot, person_id: PersonId) -> Schedule:
             activity=Activity(day.activity[row]).label,
             place=city.places.label[int(day.place[row])],
             place_id=city.place_id(day.place[row]),
-            start=hhmm(day.start_s[row]),
-            end=hhmm(day.start_s[row] + day.duration_s[row]),
+            start=hhmm(min(day.start_s[row], DAY_END_S)),
+            end=hhmm(min(day.start_s[row] + day.duration_s[row], DAY_END_S)),
             is_fixed=bool(day.chains.is_duty[row] or day.on_schedule[row]),
         )
         for row in np.flatnonzero(day.activity != Activity.HOME)

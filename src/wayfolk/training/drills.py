@@ -19,18 +19,22 @@ from wayfolk.tools.social import list_contacts
 from wayfolk.training.examples import Example
 
 _OUTINGS = (Activity.SHOPPING, Activity.DINING, Activity.LEISURE)
+_TRIES = 10
+"""A request is made up at random, so the place may be closed, or the person busy."""
 
 
 def drills(environment: AgentEnvironment, city: Snapshot, count: int, seed: int) -> Iterator[Example]:
     every = tomllib.loads((resources.files("wayfolk.training") / "drills.toml").read_text("utf-8"))
     dice, people = random.Random(seed), city.people
     for tool in islice(cycle(tool["name"] for tool in environment.client.tools), count):
-        person = dice.randrange(len(people))
-        request, arguments = _filled(every[tool], _words(city, person, dice))
-        session, call = environment.open(city, person), {"tool": tool, "arguments": arguments}
-        if not (result := environment.answer(session, call)).startswith("Error"):
-            prompt = replace(session.prompt, user=request, turns=((as_json(call), result),))
-            yield Example.of(prompt, f"town {people.household[person]}")
+        for _ in range(_TRIES):
+            person = dice.randrange(len(people))
+            request, arguments = _filled(every[tool], _words(city, person, dice))
+            session, call = environment.open(city, person), {"tool": tool, "arguments": arguments}
+            if not (result := environment.answer(session, call)).startswith("Error"):
+                prompt = replace(session.prompt, user=request, turns=((as_json(call), result),))
+                yield Example.of(prompt, f"town {people.household[person]}")
+                break
 
 
 def _words(city: Snapshot, person: int, dice: random.Random) -> dict[str, Any]:

@@ -101,7 +101,7 @@ class OpenHours:
 
 
 def _as_arrays(spells: list[list[tuple[int, int]]]) -> tuple[Ints, Ints]:
-    table = np.zeros((len(spells), max(1, *map(len, spells)), 2), dtype=np.int64)
+    table = np.zeros((len(spells), max([1, *map(len, spells)]), 2), dtype=np.int64)
     for row, its in enumerate(spells):
         table[row, : len(its)] = np.reshape(its, (-1, 2))
     return table[:, :, 0].copy(), table[:, :, 1].copy()

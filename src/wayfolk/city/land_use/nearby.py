@@ -1,4 +1,4 @@
-"""Draw a place in each band of distance, with probability in proportion to its size."""
+"""Draw a place in each band of distance by its pull, which is its size over the square of its distance."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -14,6 +14,8 @@ from wayfolk.core.kernel import kernel
 from wayfolk.core.keyed import mix, uniform
 
 _SAME_DOOR_M = 30.0
+_NEXT_DOOR_M = 150.0
+"""Nearer than this, a place gains little from being nearer still."""
 
 
 @dataclass(frozen=True)
@@ -41,8 +43,8 @@ def draw_by_band(
     size: Floats,
     edges_m: Floats,
     hours: OpenHours | None = None,
-) -> Ints:
-    """Return a place for each seeker and band, or -1 where the band has none. `size` is by candidate.
+) -> tuple[Ints, Floats]:
+    """Return for each seeker and band a place, or -1 where none is open, and the pull of all, open or not.
 
     Candidates race with draws keyed by their identity, so closing one changes nothing for a seeker whose
     winner it was not.
@@ -58,8 +60,9 @@ def draw_by_band(
     wants = np.column_stack([seekers.home, seekers.from_s, seekers.until_s])
     runners = (candidates, places.identity[candidates], places.xyz[candidates], size.astype(np.float64))
     winners = np.full((len(seekers), len(edges_m)), -1, dtype=np.int64)
-    _race(keyed.key(seekers.key), ends, wants, *runners, opens_s, closes_s, edges_m**2, winners)
-    return winners
+    totals = np.zeros(winners.shape)
+    _race(keyed.key(seekers.key), ends, wants, *runners, opens_s, closes_s, edges_m**2, winners, totals)
+    return winners, totals
 
 
 @kernel
@@ -75,8 +78,9 @@ def _race(
     closes_s: Ints,
     edges_m2: Floats,
     winners: Ints,
+    totals: Floats,
 ) -> None:
-    """Each candidate finishes after an exponential time whose rate is its size. The first in a band wins."""
+    """Each candidate finishes after an exponential time whose rate is its pull. The first in a band wins."""
     best = np.empty(len(edges_m2))
     for seeker in range(len(keys)):
         for band in range(len(best)):
@@ -87,19 +91,18 @@ def _race(
                 before_m2 += (xyz[i, axis] - ends[seeker, axis]) ** 2
                 after_m2 += (xyz[i, axis] - ends[seeker, 3 + axis]) ** 2
             nearer_m2, band = min(before_m2, after_m2), -1
+            if nearer_m2 <= _SAME_DOOR_M**2 or candidates[i] == wants[seeker, 0]:
+                continue
             for edge_m2 in edges_m2:
                 band += nearer_m2 >= edge_m2
+            pull = size[i] / (nearer_m2 + _NEXT_DOOR_M**2)
+            totals[seeker, band] += pull
             draw = uniform(mix(keys[seeker], identity[i]))
-            if 1 - draw >= best[band] * size[i]:  # That is at most -log(draw), and much cheaper.
+            if 1 - draw >= best[band] * pull:  # That is at most -log(draw), and much cheaper.
                 continue
             is_open = False
             for spell in range(opens_s.shape[1]):
                 is_open |= opens_s[i, spell] <= wants[seeker, 1] and wants[seeker, 2] <= closes_s[i, spell]
-            time = -np.log(draw) / size[i]
-            if (
-                is_open
-                and time < best[band]
-                and nearer_m2 > _SAME_DOOR_M**2
-                and candidates[i] != wants[seeker, 0]
-            ):
+            time = -np.log(draw) / pull
+            if is_open and time < best[band]:
                 best[band], winners[seeker, band] = time, candidates[i]

@@ -1,7 +1,7 @@
-"""Zones with totals of people, ages, cars and jobs, and places resized to agree with them."""
+"""Zones with totals of people, ages, cars, workers and jobs, and places resized to agree with them."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +23,9 @@ AGE_COLUMN = re.compile(r"age_(\d{1,3})(?:_(\d{1,3})|_plus?|_?\+)")
 
 _TOTALS = {"population": Activity.HOME, "jobs": Activity.WORK, "schools": Activity.EDUCATION}
 _SHARE = "share_on_map"
-_COLUMNS = Columns((), ("id", *_TOTALS, "cars", _SHARE), AGE_COLUMN, {"zone_id": "id"})
+_COLUMNS = Columns(
+    (), ("id", *_TOTALS, "cars", "workers", _SHARE), AGE_COLUMN, {"zone_id": "id", "residents": "population"}
+)
 
 # For each unit of a place's size, which for a home is 100 m2 of floor: what is usual, and what is too many.
 _ROOM = {"population": (3.0, 12.0), "jobs": (1.0, 12.0)}
@@ -35,7 +37,7 @@ _PEOPLE_A_SPOT, _MOST_SPOTS = 25.0, 30_000
 @dataclass(frozen=True)
 class Zones:
     table: pl.DataFrame
-    """zone_id, lon, lat, population, jobs, schools, cars and any age columns, of the part on the map.
+    """zone_id, lon, lat, population, jobs, schools, cars, workers and any ages, of the part on the map.
 
     What is not given is null. `share_on_map` is that part.
     """
@@ -54,7 +56,7 @@ def apply_zones(
     places: Places, path: Path, streets: Streets, problems: Problems, *, encoding: str | None = None
 ) -> tuple[Places, Zones]:
     """Give each place its zone, and scale homes, jobs and schools so that each zone has its total."""
-    zones, shapes = _read(path, streets, Reading(encoding, problems))
+    zones, shapes = read_zones(path, streets, Reading(encoding, problems))
     zone = np.where(places.outside, -1, shapes.zone_at(places.lon, places.lat))
     share = zones[_SHARE].fill_null(pl.Series(shapes.shares_on_map())).to_numpy()
     lon, lat = shapes.points.T
@@ -90,19 +92,24 @@ def apply_zones(
     return places, Zones(zones)
 
 
-def _read(path: Path, streets: Streets, reading: Reading) -> tuple[pl.DataFrame, ZoneShapes]:
-    table, polygons = read_features(path, _COLUMNS, reading)
+def read_zones(
+    path: Path, streets: Streets, reading: Reading, *, needs_totals: bool = True
+) -> tuple[pl.DataFrame, ZoneShapes]:
+    # Without totals, there is no call to warn of columns that might have been meant as one.
+    table, polygons = read_features(
+        path, _COLUMNS, reading if needs_totals else replace(reading, problems=Problems())
+    )
     lon, lat = read_positions(table, "lon", "lat", streets.extent, needed=True)
     ids = (
         table.unique_text("id")
         if table.text("id").count()
         else pl.Series(range(1, len(table) + 1)).cast(pl.String)
     )
-    counts = {name: table.number(name, 0, 1e9) for name in (*_TOTALS, "cars")} | {
+    counts = {name: table.number(name, 0, 1e9) for name in (*_TOTALS, "cars", "workers")} | {
         f"age_{ages[1]}_{ages[2] or 'plus'}": table.number(ages[0], 0, 1e9)
         for ages in filter(None, map(AGE_COLUMN.fullmatch, table.cells.columns))
     }
-    if not any(column.sum() for column in counts.values()):
+    if needs_totals and not any(column.sum() for column in counts.values()):
         raise InputError(
             f"{path} has no totals. Give a column called population, jobs, cars or age_0_17 and so on."
         )

@@ -15,8 +15,9 @@ from wayfolk.city.osm.access import BARRIER_KEYS, EVERYONE, barrier_access
 from wayfolk.city.osm.conditions import Rule, Tags, variants
 from wayfolk.city.osm.exports import NEW_IDS, has_export_markup, rewrite_export
 from wayfolk.city.osm.objects import by_tags, meanings, members, points, read_objects, rings, tag
-from wayfolk.city.osm.place_tags import PLACE_KEYS, place_category
+from wayfolk.city.osm.place_tags import EMPTY_BUILDING, LAND_USES, PLACE_KEYS, place_category
 from wayfolk.city.osm.restriction_tags import RESTRICTION_KEYS, Sign, restriction_rules
+from wayfolk.city.osm.school_tags import SCHOOL_KEYS, school_ages
 from wayfolk.city.osm.street_tags import STREET_KEYS, WAY_KINDS, Road, StreetRules, street_rules
 from wayfolk.core.arrays import Floats, Ints, offsets_of
 from wayfolk.core.errors import InputError
@@ -25,7 +26,7 @@ from wayfolk.core.problems import Problem, Problems
 
 MAX_MAP_BYTES = 1_000_000_000
 
-_KEYS = (*WAY_KINDS, "building", "barrier", "type", *PLACE_KEYS)
+_KEYS = (*WAY_KINDS, "building", "barrier", "type", "landuse", *PLACE_KEYS)
 _UNKNOWN = "have a condition that cannot be read as a time or a size, so it was taken not to hold"
 _UNREADABLE = (RuntimeError, ValueError, osmium.InvalidLocationError)
 _CATEGORY_SCHEMA = {
@@ -33,6 +34,7 @@ _CATEGORY_SCHEMA = {
     "serves": pl.Int64,
     "draw": pl.Float64,
     "jobs": pl.Float64,
+    "usual_m2": pl.Float64,
     "usual_hours": pl.String,
 }
 
@@ -60,7 +62,7 @@ class Ways:
 
 
 def read_osm(path: Path) -> tuple[Ways, pl.DataFrame]:
-    """Return the streets, and a table of places and buildings with their centres and footprints."""
+    """Return the streets, and a table of places, buildings and sites with their centres and outlines."""
     with suppress(*_UNREADABLE):
         if not has_export_markup(path):
             return _read(path, path, Problems())
@@ -93,16 +95,14 @@ def _read(source: Path, path: Path, problems: Problems) -> tuple[Ways, pl.DataFr
     for objects in read_objects(source, _KEYS):
         for kind, has_keys in (("n", _has("barrier")), ("w", _has(*WAY_KINDS)), ("r", pl.lit(True))):
             parts[kind].append(objects.filter(pl.col("id").str.starts_with(kind) & has_keys))
-        features.append(
-            _features(objects.filter(~pl.col("id").str.starts_with("r"), _has("building", *PLACE_KEYS)))
-        )
+        features.append(_features(objects.filter(~pl.col("id").str.starts_with("r"), _is_feature())))
     if not features:
         raise _no_streets(path)
     nodes, ways, relations = (pl.concat(parts[kind]) for kind in "nwr")
 
     areas = relations.filter(
         pl.col("tags").str.contains(",type=(multipolygon|boundary)"),
-        _has(*WAY_KINDS, "building", *PLACE_KEYS),
+        _has(*WAY_KINDS) | _is_feature(),
     )
     outlines = rings(source, areas)
     longest_first = outlines.filter("is_outer").sort(
@@ -141,6 +141,10 @@ def _no_streets(path: Path) -> InputError:
 
 def _has(*keys: str) -> pl.Expr:
     return pl.col("tags").str.contains(f",(?:{'|'.join(keys)})=")
+
+
+def _is_feature() -> pl.Expr:
+    return _has("building", *PLACE_KEYS) | pl.col("tags").str.contains(f",landuse=(?:{'|'.join(LAND_USES)})")
 
 
 def _as_given(ids: pl.Series) -> pl.Series:
@@ -199,21 +203,29 @@ def _restrictions(relations: pl.DataFrame, file: str, problems: Problems) -> lis
 
 def _features(objects: pl.DataFrame) -> pl.DataFrame:
     objects = by_tags(objects, ("access", *PLACE_KEYS), place_category, _CATEGORY_SCHEMA)
-    objects = objects.with_columns(building=tag(objects, "building")).filter(
-        pl.coalesce("category", "building").is_not_null()
+    building, is_empty = tag(objects, "building"), objects["tags"].str.contains(f",(?:{EMPTY_BUILDING})")
+    objects = objects.with_columns(
+        building=building.replace("no", None).set(is_empty & building.is_not_null(), "shed"),
+        land_use=tag(objects, "landuse").replace_strict(LAND_USES, default=None, return_dtype=pl.String),
+    ).filter(pl.coalesce("category", "building", "land_use").is_not_null())
+    schools = objects.filter(category="school")
+    ages = pl.DataFrame(
+        meanings(schools, SCHOOL_KEYS, school_ages), {"youngest": pl.Int64, "oldest": pl.Int64}, orient="row"
     )
-    outlines = points(objects).drop_nulls()
-    rows, counts = np.unique(outlines["row"].to_numpy(), return_counts=True)
-    objects = objects[rows]
+    objects = objects.join(ages.with_columns(schools["id"]), on="id", how="left", maintain_order="left")
+    corners = points(objects).drop_nulls()
+    outlines = corners.group_by("row", maintain_order=True).agg("lon", "lat")
+    objects, counts = objects[outlines["row"]], outlines["lon"].list.len().to_numpy().astype(np.int64)
     return objects.select(
-        "building",
-        *_CATEGORY_SCHEMA,
+        *("building", "land_use", "youngest", "oldest", *_CATEGORY_SCHEMA),
         place_id="id",
         name=tag(objects, "name"),
         opening_hours=tag(objects, "opening_hours"),
-        storeys=tag(objects, "building:levels"),
+        storeys=tag(objects, "building:levels").cast(pl.Float64, strict=False).fill_nan(None).clip(1, 100),
         has_address=tag(objects, "addr:housenumber").is_not_null(),
-        **_measure_outlines(counts, outlines["lon"].to_numpy(), outlines["lat"].to_numpy()),
+        outline_lon=outlines["lon"],
+        outline_lat=outlines["lat"],
+        **_measure_outlines(counts, corners["lon"].to_numpy(), corners["lat"].to_numpy()),
     )
 
 

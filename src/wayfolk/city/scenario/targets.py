@@ -38,8 +38,6 @@ class Scenario:
     targets: tuple[Target[Change], ...] = ()
     holidays: frozenset[dt.date] = frozenset()
     """The dates on which places keep Sunday's hours."""
-    standstills: frozenset[dt.date] = frozenset()
-    """Those on which nothing runs, beyond the map either."""
     hides_surprises: bool = False
 
     @property

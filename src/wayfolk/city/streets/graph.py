@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 import polars as pl
+from scipy.sparse import csr_array
 
 from wayfolk.city.osm.access import CYCLE, DRIVE, PUSH, WALK
 from wayfolk.city.osm.reader import Ways
@@ -13,7 +14,7 @@ from wayfolk.city.streets.arcs import Arcs, TimedArcs, build_arcs
 from wayfolk.city.streets.components import find_banks, main_networks
 from wayfolk.city.streets.edges import Edges, cut_ways
 from wayfolk.city.streets.restrictions import Links, find_bans
-from wayfolk.core.arrays import Bools, Floats, Ints
+from wayfolk.core.arrays import Bools, Floats, Ints, best_within
 from wayfolk.core.errors import InputError
 from wayfolk.core.geo import Extent, Lines
 from wayfolk.core.modes import Mode
@@ -47,6 +48,22 @@ class Streets:
     def extent(self) -> Extent:
         on_land = np.repeat(self.edges.road != Road.FERRY, np.diff(self.lines.offsets))
         return Extent.around(self.lines.lon[on_land], self.lines.lat[on_land])
+
+    @cached_property
+    def junction_positions(self) -> Floats:
+        """The longitude and latitude of each."""
+        points, at = np.column_stack([self.lines.lon, self.lines.lat]), np.zeros((self.junctions, 2))
+        at[self.edges.tail], at[self.edges.head] = (
+            points[self.lines.offsets[:-1]],
+            points[self.lines.offsets[1:] - 1],
+        )
+        return at
+
+    def graph(self, usable: Bools, cost: Floats) -> csr_array:
+        """Return these edges for SciPy, from tail to head. Of parallel ones, the cheapest counts."""
+        tail, head, cost = self.edges.tail[usable], self.edges.head[usable], cost[usable]
+        best = best_within(tail.astype(np.int64) * self.junctions + head, -cost)
+        return csr_array((cost[best] + 1e-6, (tail[best], head[best])), shape=(self.junctions,) * 2)
 
     def open_to(self, mode: Mode, *, always: bool = False) -> tuple[Bools, Bools]:
         """Mark the edges that a mode can use forward and backward, and can both reach and leave."""

@@ -8,15 +8,17 @@ from functools import cached_property
 import numpy as np
 
 from wayfolk.city.transit.timetable import Timetable
-from wayfolk.core.arrays import Floats, Ints
+from wayfolk.core.arrays import Floats, Ints, sum_within
 from wayfolk.core.clock import WEEKDAYS, is_weekend
 from wayfolk.core.errors import InputError
 from wayfolk.core.problems import Problems
+from wayfolk.core.vocabulary import Vehicle
 
 _SURVEYED_DAYS = 731  # From each feed's first date. Some feeds claim to run until the year 9999.
 _NORMAL = 0.9
 _THIN = 0.5
 _THIN_WEEKEND = 0.2
+_IN_BUSES = {Vehicle.TRAM: 2, Vehicle.METRO: 4, Vehicle.RAIL: 8}
 
 
 class ServiceDates:
@@ -62,6 +64,20 @@ class ServiceDates:
             return date in served, not is_off, normal_on[date], week, date.weekday() == 0
 
         return max(dates, key=merit)
+
+    def calls_at_stops(self) -> Floats:
+        """Count the vehicles that call at each stop on a normal day. A train counts as several buses."""
+        timetable, halts = self._timetable, self._timetable.halts
+        if not self._survey[1].any():
+            return np.zeros(timetable.stops.height)
+        trips = timetable.trips[timetable.runs.trip]
+        course = trips.course[timetable.calendar.running_on(self.normal_start())[trips.service]]
+        vehicle = timetable.routes["vehicle"].to_numpy()[timetable.courses.route]
+        runs = np.bincount(course, minlength=len(vehicle)) * np.array(
+            [_IN_BUSES.get(it, 1) for it in vehicle]
+        )
+        calls = runs[halts.course] * (halts.can_board | halts.can_alight)
+        return sum_within(halts.stop, calls, timetable.stops.height)
 
     def with_repeating_week(self) -> Timetable:
         """Return the timetable with its first normal week on every week there is."""

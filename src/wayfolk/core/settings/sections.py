@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
 
 from wayfolk.core.settings.base import Dated, Settings, Share
 from wayfolk.core.settings.models import Address
@@ -15,6 +15,7 @@ def _is_not_tiny(probability: float) -> float:
     return probability
 
 
+one_or_more = BeforeValidator(lambda given: [given] if isinstance(given, str | Path) else given)
 Redraw = Annotated[Share, AfterValidator(_is_not_tiny)]
 Amount = Annotated[float, Field(ge=0, le=1000)]
 RecallWeights = Annotated[
@@ -107,16 +108,47 @@ class Noise(Settings):
 
 
 class Outside(Settings):
-    """The world beyond the map's edge, which is reached through gateways."""
+    """The world beyond the map's edge: the towns that the feeds and the roads lead to."""
 
     attraction: float = Field(1.0, ge=0, le=100)
-    """How strongly all that lies beyond the map draws people, against all on it. 0 keeps them on the map."""
+    """A factor on the pull of the towns that are assumed beyond the map. 0 keeps people on the map."""
+    zones: Path | None = None
+    """Zones beyond the map, with `population` and `jobs`. They draw people, and send commuters in."""
     commuters: float = Field(0.0, ge=0, le=10)
-    """People who come in to work, for each of `people`. They come on top of them."""
+    """People who come in to work, for each of `people`. They come on top, in place of those from `zones`."""
     visitors: float = Field(0.0, ge=0, le=10)
     """People who come in to shop, see someone or the like, for each of `people`."""
     tourists: float = Field(0.0, ge=0, le=10)
     """People who come in to see the sights, for each of `people`."""
+
+
+class Observed(Settings):
+    """What was counted in this city. `wayfolk calibrate` fits to it, and runs are scored against it."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    zones: Annotated[tuple[Path, ...], one_or_more] = ()
+    """Files of the zones that the data names. Without them, the study's own zones, on the map and beyond."""
+    commutes: Path | None = None
+    """A table of commuters between zones, with origin, destination and count."""
+    commute_modes: Path | None = None
+    """A table of commuters with a column for each mode, and a row for each home zone or one for all."""
+    commute_lengths: Path | None = None
+    """The same by the straight line from home to work, with columns such as km_0_2 and km_60_up."""
+    modes: Path | None = None
+    """A table of residents' trips on a weekday, with a column for each mode, and rows by purpose or zone."""
+    lengths: Path | None = None
+    """A table of those trips by the distance travelled, with columns such as km_0_2."""
+    trips_a_person: float | None = Field(None, gt=0, le=20)
+    """On a weekday, counting those who stay at home."""
+    boardings: Path | None = None
+    """A table of a weekday's boardings, by line or by stop."""
+    held_out: Literal["half"] | tuple[str, ...] = ()
+    """Home zones, lines and stops to keep out of the fit, as a test of it. `half` is every second."""
+
+    @property
+    def given(self) -> list[str]:
+        return [name for name, value in self if value and name not in ("zones", "held_out")]
 
 
 class Fact(Dated):

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
+from pydantic import AfterValidator, Field, ValidationError, model_validator
 
 from wayfolk.core.errors import InputError, require_known_format
 from wayfolk.core.modes import Mode, ModeName
@@ -28,16 +28,17 @@ from wayfolk.core.settings.sections import (
     Fact,
     Learning,
     Noise,
+    Observed,
     Outside,
     Prior,
     Travel,
     TripPlanner,
+    one_or_more,
 )
 from wayfolk.core.text import known_encoding
 from wayfolk.core.vocabulary import MINDS, MindName, ModelUse, PanelMindName
 
 SHIPPED_PROFILES = ("montpellier", "us")
-_one_or_more = BeforeValidator(lambda given: [given] if isinstance(given, str | Path) else given)
 
 
 class Study(Settings):
@@ -47,7 +48,7 @@ class Study(Settings):
     """The format of the study file."""
     osm: Path
     """The OpenStreetMap extract."""
-    gtfs: Annotated[tuple[Path, ...], _one_or_more] = Field(min_length=1)
+    gtfs: Annotated[tuple[Path, ...], one_or_more] = Field(min_length=1)
     """The GTFS feeds, as zip files or folders."""
     people: int = Field(1000, ge=1, le=5_000_000)
     """How many people to simulate."""
@@ -84,12 +85,16 @@ class Study(Settings):
     model: str = Field(DEFAULT_MODEL, min_length=1)
     """An embedded model, a GGUF file, a Hugging Face repository, or a server's model. With a panel, guided
     people or agents, the default is `smollm3-3b` instead."""
-    base_url: Annotated[tuple[Address, ...], _one_or_more] = ()
+    base_url: Annotated[tuple[Address, ...], one_or_more] = ()
     """An OpenAI-compatible server, or several with the same model. Its key is read from WAYFOLK_API_KEY."""
     gain: float = Field(1.0, ge=0, le=10)
     """Utility of a shift as large as the model gives for the anchor facts."""
     profile: Literal["montpellier", "us"] | str = "montpellier"
     """The behaviour profile: `montpellier`, `us`, or the path of a file from `wayfolk fit`."""
+    calibration: Path | None = None
+    """A file from `wayfolk calibrate`, which fits the profile's behaviour to this city."""
+    nights_away: bool = True
+    """People work nights or sleep elsewhere, as often as in the survey. Otherwise every day ends at home."""
     bicycle_share: Share = 0.5
     """The share of people aged 8 to 79 who have a bicycle."""
     familiar_share: Share = 0.7
@@ -100,6 +105,7 @@ class Study(Settings):
     """Write report.html at the end."""
     mode_shares: dict[ModeName, Share] = Field({})
     """Shares of trips to calibrate to, in place of the survey's. Modes that are left out share the rest."""
+    observed: Observed = Observed()
     outside: Outside = Outside()
     world: Conditions = Conditions()
     evidence: Evidence = Evidence()
@@ -188,6 +194,11 @@ class Study(Settings):
         return [*self.facts, *(Fact(**item.model_dump(include=set(Fact.model_fields))) for item in news)]
 
     @property
+    def zone_files(self) -> list[Path]:
+        """Those of the zones that observed data and a calibration name."""
+        return list(self.observed.zones or filter(None, (self.zones, self.outside.zones)))
+
+    @property
     def has_weather(self) -> bool:
         return self.world.weather != "none" or any(isinstance(change, SetWeather) for change in self.changes)
 
@@ -254,7 +265,7 @@ def _merged(settings: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]
 
 
 # The settings that name files, each with the words that it takes instead.
-_FILES = dict.fromkeys(("osm", "gtfs", "zones", "places", "eqasim"), ()) | {
+_FILES = dict.fromkeys(("osm", "gtfs", "zones", "places", "eqasim", "calibration"), ()) | {
     "personas": ("example",),
     "profile": SHIPPED_PROFILES,
     "world.weather": ("none", "generated"),
@@ -264,6 +275,8 @@ _FILES = dict.fromkeys(("osm", "gtfs", "zones", "places", "eqasim"), ()) | {
     "knowledge.file": (),
     "knowledge.posts": (),
     "evidence.file": (),
+    "outside.zones": (),
+    **{f"observed.{it}": () for it in Observed.model_fields if it not in ("trips_a_person", "held_out")},
 }
 
 

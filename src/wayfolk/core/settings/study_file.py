@@ -17,6 +17,9 @@ _EXAMPLES = {
     "population": 150_000,
     "zones": "zones.csv",
     "places": "places.csv",
+    "calibration": "calibration.toml",
+    **{it: f"{it}.csv" for it in ("commutes", "commute_modes", "commute_lengths", "lengths", "boardings")},
+    "trips_a_person": 2.6,
     "personas": "example",
     "eqasim": "eqasim-output",
     "encoding": "windows-1250",
@@ -59,11 +62,15 @@ def study_text(
     ]
     for name, field in Study.model_fields.items():
         if isinstance(field.default, Settings):
+            examples: dict[str, object] = {"url": "http://localhost:8080", "file": f"{name}.csv"}
+            examples |= {"zones": f"{name}-zones.csv"} | (
+                {"modes": "modes.csv"} if name == "observed" else {}
+            )
             lines += [
                 "",
                 *_comment(type(field.default).__doc__),
                 f"[{name}]",
-                *_section(type(field.default), {}, {"url": "http://localhost:8080", "file": f"{name}.csv"}),
+                *_section(type(field.default), {}, examples),
             ]
     for name, kind in (("fact", Fact), ("world.trouble", Trouble), ("agent.server", ToolServer)):
         lines += [

@@ -1,9 +1,11 @@
 """Fit the part of a profile that describes one type of day."""
 
+from typing import Any
+
 import numpy as np
 import polars as pl
 
-from wayfolk.core.arrays import is_last
+from wayfolk.core.arrays import Floats, is_last
 from wayfolk.core.clock import DAY_END_S
 from wayfolk.core.modes import Mode
 from wayfolk.core.vocabulary import DUTIES, Activity
@@ -21,6 +23,7 @@ from wayfolk.people.distributions import LEAST_RESPONDENTS, Quantiles, Shares
 from wayfolk.people.profile import DayProfile
 from wayfolk.people.timing import rake_odds
 
+_NEAR_AN_EDGE, _MOST_ROUNDING, _MOST_ROUNDING_M = 0.05, 0.25, 500.0
 _DUTIES = [duty.label for duty in DUTIES]
 
 
@@ -80,8 +83,48 @@ def fit_day_profile(persons: pl.DataFrame, trips: pl.DataFrame) -> DayProfile:
         modes=Shares.fit(
             trips.filter(pl.col("mode").is_in(Mode.labels())), ["length_band", "traveller"], "mode"
         ),
+        bands_begin_m=_true_edges_m(trips["distance_m"].to_numpy()),
+        **_nights(persons, trips),
     )
     return profile.model_copy(update={"timing_odds": rake_odds(chains, stays, profile)})
+
+
+def _true_edges_m(distance_m: Floats) -> list[int]:
+    """The more of the distances near a band's edge that lie exactly on it, the earlier it truly begins."""
+
+    def begins(edge: int) -> int:
+        near = distance_m[np.abs(distance_m - edge) <= _NEAR_AN_EDGE * edge]
+        heaped = (near == edge).mean() if len(near) >= LEAST_RESPONDENTS else 0
+        return round(edge - heaped * min(_MOST_ROUNDING * edge, _MOST_ROUNDING_M))
+
+    return [begins(edge) for edge in DISTANCES_M.edges]
+
+
+def _nights(persons: pl.DataFrame, trips: pl.DataFrame) -> dict[str, Any]:
+    """`trips` have their person's columns."""
+    trips = trips.filter(pl.col("depart_s") < DAY_END_S)
+    last_stops = trips.filter(pl.col("to_activity") != "home").unique(
+        "person_id", keep="last", maintain_order=True
+    )
+    ends = trips.group_by("person_id").agg(ends_at=pl.col("to_activity").last())
+    last_stops = last_stops.join(ends, on="person_id", maintain_order="left").with_columns(
+        night=pl.when(pl.col("ends_at") == "home").then("ends_at").otherwise(pl.lit("away")),
+        part=classes.part_of_the_day(last_stops["arrive_s"].to_numpy()),
+    )
+    is_away = pl.col("from_activity").is_in([it.label for it in classes.OVERNIGHT])
+    mornings = trips.unique("person_id", keep="first", maintain_order=True).filter(is_away)
+    wakes = persons.join(
+        mornings.select("person_id", "from_activity"), on="person_id", how="left", maintain_order="left"
+    )
+    wakes = wakes.with_columns(pl.col("from_activity").fill_null("home"))
+    leaves_s = Quantiles.fit(mornings, ["from_activity"], "depart_s")
+    if not leaves_s.root:
+        return {}
+    return {
+        "nights": Shares.fit(last_stops, ["to_activity", "part"], "night"),
+        "wakes": Shares.fit(wakes, ["occupation"], "from_activity"),
+        "leaves_s": leaves_s,
+    }
 
 
 def with_distances(trips: pl.DataFrame, notes: list[str]) -> pl.DataFrame:

@@ -7,25 +7,14 @@ import numpy as np
 from wayfolk.city.osm.access import CYCLE
 from wayfolk.city.osm.street_tags import Road
 from wayfolk.city.streets.graph import NEEDS
+from wayfolk.city.streets.skims import SHARE_OF_LIMIT
 from wayfolk.core.arrays import Floats, Ints
 from wayfolk.core.clock import DAY_S, HOUR_S, is_weekend
 from wayfolk.core.modes import Mode
 from wayfolk.core.settings.sections import Travel
 
-# By road class: the share of the limit that is driven on an empty road, and the time added at the peak.
-_DRIVING = {
-    Road.MOTORWAY: (0.90, 0.35),
-    Road.TRUNK: (0.80, 0.45),
-    Road.PRIMARY: (0.70, 0.55),
-    Road.SECONDARY: (0.70, 0.45),
-    Road.TERTIARY: (0.70, 0.30),
-    Road.RESIDENTIAL: (0.60, 0.10),
-    Road.SERVICE: (0.60, 0.0),
-    Road.PATH: (0.60, 0.0),
-    Road.STEPS: (0.60, 0.0),
-    Road.FERRY: (1.0, 0.0),
-}
-_SHARE_OF_LIMIT, _PEAK_DELAY = np.array([_DRIVING[road] for road in Road]).T
+_PEAK_DELAY = np.array([0.35, 0.45, 0.55, 0.45, 0.3, 0.1, *[0.0] * (len(Road) - 6)])
+"""By `Road`: the share of its time that is added at the peak."""
 _CARRYING_SLOWDOWN = 3.0
 
 # How busy the roads are, from 0 to 1, at these hours and in straight lines between.
@@ -40,7 +29,7 @@ def metres_per_second(kmh: float) -> float:
 def pace(mode: Mode, travel: Travel, road: Ints, access: Ints, limit_kmh: Floats) -> Floats:
     """Return seconds a metre on an empty road, and infinity where the mode may not go."""
     if mode == Mode.CAR:
-        kmh = limit_kmh * _SHARE_OF_LIMIT[road]
+        kmh = limit_kmh * SHARE_OF_LIMIT[road]
     elif mode == Mode.BICYCLE:
         pushing_kmh = travel.walk_kmh / np.where(road == Road.STEPS, _CARRYING_SLOWDOWN, 1)
         kmh = np.where(access & CYCLE, travel.bicycle_kmh, pushing_kmh)

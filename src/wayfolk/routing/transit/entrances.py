@@ -7,16 +7,19 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
+from scipy.spatial import KDTree
 
 from wayfolk.city.streets.snapping import Snapper
 from wayfolk.city.transit.timetable import STREET, StationWalks, Timetable
 from wayfolk.core.arrays import Batch, Floats, Ints, group_offsets, spread
+from wayfolk.core.geo import DETOUR, to_xyz
 from wayfolk.core.settings.sections import Travel
 from wayfolk.routing.streets.speeds import metres_per_second
+from wayfolk.routing.transit.catchment import Walks
 from wayfolk.routing.transit.virtual_stops import VirtualStops
 
-_MAX_GAP_M = 300.0
-"""A stop farther than this from the streets is off the map: one can ride through it or change there."""
+MAX_GAP_M = 300.0
+"""A stop farther than this from the streets is off the map, where walks are taken as straight lines."""
 
 
 @dataclass(frozen=True)
@@ -53,11 +56,16 @@ class Entrances:
     def __init__(self, timetable: Timetable, snapper: Snapper, travel: Travel) -> None:
         points = pl.concat([timetable.stops.select("lon", "lat"), timetable.entrances])
         self.lon, self.lat = points["lon"].to_numpy(), points["lat"].to_numpy()
-        snaps = snapper.find(self.lon, self.lat, within_m=_MAX_GAP_M)
+        snaps = snapper.find(self.lon, self.lat, within_m=MAX_GAP_M)
         walks, self._stops = timetable.station_walks, timetable.stops.height
         walks = walks[walks.entrance >= 0]
         indoors = np.maximum(walks.from_stop, walks.to_stop)[snaps.edge[self._stops + walks.entrance] >= 0]
         self.snaps = replace(snaps, edge=np.where(np.isin(np.arange(len(snaps)), indoors), -1, snaps.edge))
+
+        self._station = timetable.stops["station"].to_numpy()
+        self._beyond = np.setdiff1d(np.flatnonzero(snaps.edge[: self._stops] < 0), indoors)
+        self._near_beyond = KDTree(to_xyz(self.lon[self._beyond], self.lat[self._beyond]))
+        is_usable = (self.snaps.edge >= 0) | np.isin(np.arange(len(snaps)), self._beyond)
 
         copies = VirtualStops.of(timetable).table().select("stop", "virtual")
         self.are_the_stops = len(copies) == self._stops and not len(indoors)
@@ -67,7 +75,7 @@ class Entrances:
             table = entrance_walks(timetable, travel, inward=inward).join(copies, on="stop")
             table = table.with_columns(stop="virtual").drop("virtual").sort("entrance", "stop")
             walks_here = EntranceWalks(*(column.to_numpy() for column in table))
-            self._walks[inward] = walks_here[self.snaps.edge[walks_here.entrance] >= 0]
+            self._walks[inward] = walks_here[is_usable[walks_here.entrance]]
 
     def walks_at(self, entrance: Ints, *, inward: bool) -> tuple[Ints, EntranceWalks]:
         """Return the walks between these entrances and virtual stops, each beside its entrance's row."""
@@ -78,4 +86,19 @@ class Entrances:
 
     def ways_in(self) -> EntranceWalks:
         """Return every walk from the map's streets to a stop."""
-        return self._walks[True][self._walks[True].stop < self._stops]
+        walks = self._walks[True]
+        return walks[(walks.stop < self._stops) & (self.snaps.edge[walks.entrance] >= 0)]
+
+    def walks_beyond(self, lon: Floats, lat: Floats, limit_m: float) -> Walks:
+        """Return the walks from these points to the stops off the map."""
+        near = KDTree(to_xyz(lon, lat)).sparse_distance_matrix(
+            self._near_beyond, limit_m / DETOUR, output_type="ndarray"
+        )
+        near = np.sort(near, order=["i", "j"])
+        return Walks(near["i"], self._beyond[near["j"]], DETOUR * near["v"])
+
+    def changes_beyond(self, limit_m: float) -> Walks:
+        """Those within a station are left to its own pathways."""
+        walks = self.walks_beyond(self.lon[self._beyond], self.lat[self._beyond], limit_m)
+        walks = replace(walks, point=self._beyond[walks.point])
+        return walks[self._station[walks.point] != self._station[walks.stop]]

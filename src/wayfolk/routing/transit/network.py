@@ -21,10 +21,12 @@ from wayfolk.routing.itineraries import Itineraries, Legs, Options, identity_of_
 from wayfolk.routing.streets.speeds import metres_per_second
 from wayfolk.routing.transit import raptor
 from wayfolk.routing.transit.bounds import Bounds, lower_bounds
-from wayfolk.routing.transit.catchment import Catchment, build_catchment
-from wayfolk.routing.transit.entrances import Entrances, walking_s
+from wayfolk.routing.transit.catchment import Catchment, Walks, build_catchment
+from wayfolk.routing.transit.entrances import MAX_GAP_M, Entrances, walking_s
 from wayfolk.routing.transit.schedule import DaySchedule, arrange
 from wayfolk.routing.transit.transfers import build_transfers
+
+_LONGEST_CHANGE_BEYOND_M = 400.0  # Nothing out there tells of rivers and railways in the way.
 
 
 @dataclass(frozen=True)
@@ -52,15 +54,19 @@ class TransitNetwork:
         spots = self.entrances.lon.tolist(), self.entrances.lat.tolist(), (snaps.edge >= 0).tolist()
         recipe = (city.map_sha256, keyed.text_key(repr((spots, snaps.edge.tolist()))), reach_m)
         self._catchment = cached(Catchment, recipe, lambda: build_catchment(city.streets, snaps, reach_m))
-        self._transfers = build_transfers(
-            city.timetable, self._catchment.walks_from(snaps, max_transfer_m), travel
-        )
+        beyond = self.entrances.changes_beyond(min(max_transfer_m, _LONGEST_CHANGE_BEYOND_M))
+        changes = Walks.concat([self._catchment.walks_from(snaps, max_transfer_m), beyond])
+        self._transfers = build_transfers(city.timetable, changes, travel)
         self._schedules: dict[tuple[dt.date, bool], DaySchedule] = {}
         self._bounds = cache(partial(lower_bounds, city.timetable, self._transfers))
         self._lock = Lock()
 
-    def on_foot(self, points: Snaps) -> Approaches:
+    def on_foot(self, points: Snaps, lon: Floats, lat: Floats) -> Approaches:
         walks = self._catchment.walks_from(points, self.max_walk_m)
+        if len(beyond := np.flatnonzero(points.gap_m > MAX_GAP_M)):
+            more = self.entrances.walks_beyond(lon[beyond], lat[beyond], self.max_walk_m)
+            walks = Walks.concat([walks, replace(more, point=beyond[more.point])])
+            walks = walks[np.argsort(walks.point, kind="stable")]
         mode = np.full(len(walks), Mode.WALK.value)
         return Approaches(
             walks.point, walks.stop, mode, walking_s(walks.distance_m, self._travel), walks.distance_m

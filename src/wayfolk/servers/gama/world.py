@@ -88,6 +88,7 @@ class GamaWorld:
             legs[is_ride].runs, legs.from_halt[is_ride], legs.to_halt[is_ride]
         )
         is_built_in = sum_within(legs.option, is_other, len(departures.person)) > 0
+        is_built_in |= ~self._city.streets.extent.holds(*departures.ends.T).all(axis=0)
         for row, person in enumerate(departures.person.tolist()):
             activity, ends = (
                 Activity(departures.activity[row]),

@@ -1,0 +1,1 @@
+"""Fit a calibration to what was observed in a city."""
