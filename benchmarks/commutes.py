@@ -23,7 +23,7 @@ def main() -> None:
     study = wayfolk.Study(**given, observed=observed, days=1, mind="rules", report=False)
     for name, its in (("map and feed", study), ("with zones", study.changed(zones=observed["zones"]))):
         with tempfile.TemporaryDirectory() as folder:
-            (it,) = wayfolk.evaluate(wayfolk.run(its, Path(folder, "run"))).base_year
+            it = wayfolk.evaluate(wayfolk.run(its, Path(folder, "run"))).base_year[0]
         here, there = it.figures["% in the home zone"]
         print(
             f"{name}: CPC {it.score:.3f}, floor {it.floor:.3f}, equal flows {it.baseline:.3f}; "

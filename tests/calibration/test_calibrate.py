@@ -130,6 +130,20 @@ def test_flows_that_the_model_itself_would_make_change_nothing(prepared, read):
     assert list(found.commute_lengths.values()) == pytest.approx([1] * 7, abs=0.2)
 
 
+def test_zone_that_only_its_own_residents_favour_does_not_draw_others_the_more(prepared, read):
+    data = read(commutes="origin,destination,count\nWest,West,20000\nWest,East,2000\n")
+    assert "west" not in fit_commutes(prepared.town, data).workplaces
+
+
+def test_table_of_lengths_prevails_over_flows_that_contradict_it(prepared, read):
+    town, flows = prepared.town, "origin,destination,count\nWest,West,2000\nEast,East,2000\n"
+    found = fit_commutes(town, read(commutes=flows, commute_lengths="km_0_2,km_2_up\n1000,9000\n"))
+    lengths, own = (found.commute_lengths, found.commute_lengths_on_the_map), town.commuting
+    shares = own.calibrated(*lengths, np.ones(len(town.everyday.edges_m)), np.ones(len(own.jobs))).shares
+    homes = np.bincount(own.cell, own.people * ~town.city.places.outside)
+    assert homes @ (shares * (own.apart_m < 2000)).sum(axis=1) == pytest.approx(0.1, abs=0.03)
+
+
 def test_shares_count_as_a_sample_and_modes_add_up(read):
     found = read(modes="purpose,bus,rail,car,other\nwork,10,5,75,10\n,20,0,80,0\n").breakdowns["modes"]
     assert (found.classes, found.purpose) == (["car", "transit"], ["work", "all"])

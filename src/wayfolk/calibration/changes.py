@@ -8,7 +8,11 @@ from wayfolk.core.settings.calibration import EVERY, Calibration
 def changes_in(calibration: Calibration) -> Iterator[str]:
     if outings := calibration.outings:
         yield f"Utility of shopping, outings and errands, which sets the number of trips: {outings:+.2f}."
-    for what, factors in (("places", calibration.trip_lengths), ("workplaces", calibration.commute_lengths)):
+    for what, factors in (
+        ("places", calibration.trip_lengths),
+        ("workplaces", calibration.commute_lengths),
+        ("workplaces on the map, besides,", calibration.commute_lengths_on_the_map),
+    ):
         if factors:
             listed = ", ".join(f"{metres / 1000:g} km \u00d7{factor:g}" for metres, factor in factors.items())
             yield f"The pull of {what} by distance, from {listed}."

@@ -66,8 +66,13 @@ def check_base_year(
         return ((use, rows) for use, rows in parts.items() if rows.any())
 
     if data.commutes is not None:
-        for use, zones in uses("commutes", data.among(held_out)):
-            found += _flows(ours, data, zones, use)
+        on_the_map = data.share_on_map[:-2]
+        goals = {"common part (CPC), of 1": np.flatnonzero(on_the_map >= WHOLE)}
+        if (on_the_map[data.commutes["destination"].to_numpy()] == 0).any():
+            goals["CPC, also beyond the map"] = np.arange(len(on_the_map))
+        for measure, zones in goals.items():
+            for use, origins in uses("commutes", data.among(held_out)):
+                found += _flows(ours, data, origins, zones, use, measure)
     for name, observed in data.breakdowns.items():
         simulated, share = ours.like(observed), data.share_on_map[observed.zone]
         for use, rows in uses(name, data.among(held_out)[observed.zone]):
@@ -95,10 +100,13 @@ def pooled(observed: Breakdown, counts: Floats, weight: Floats, purpose: str) ->
     return counts[whole if whole.any() else rows].sum(axis=0)
 
 
-def _flows(ours: Tallies, data: LocalData, origins: Bools, use: Use) -> Iterator[Check]:
+def _flows(
+    ours: Tallies, data: LocalData, origins: Bools, zones: Ints, use: Use, measure: str
+) -> Iterator[Check]:
+    """`zones` are the destinations that count."""
     assert data.commutes is not None
-    share, zones = data.share_on_map, np.flatnonzero(data.share_on_map[:-2] >= WHOLE)
-    homes = zones[origins[zones]]
+    share = data.share_on_map
+    homes = np.flatnonzero((origins & (share >= WHOLE))[:-2])
 
     def matrix(flows: pl.DataFrame) -> Floats:
         flows = flows.filter(pl.col("origin").is_in(homes), pl.col("destination").is_in(zones))
@@ -119,7 +127,7 @@ def _flows(ours: Tallies, data: LocalData, origins: Bools, use: Use) -> Iterator
         yield Check(
             "commutes",
             use,
-            "common part (CPC), of 1",
+            measure,
             common_part(simulated, observed),
             common_part(np.ones(observed.shape), observed),
             "equal flows",

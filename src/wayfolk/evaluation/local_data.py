@@ -99,11 +99,13 @@ def _read_commutes(path: Path, zoning: Zoning, reading: Reading) -> pl.DataFrame
     origin, goal = (table.text(it, needed=True) for it in ("origin", "destination"))
     flows = pl.DataFrame({"origin": _zones(origin, zoning, path), "destination": zoning.rows_of(goal)})
     flows = flows.with_columns(table.number("count", 0, 1e9, needed=True))
-    is_lost = (flows["destination"] < 0) & ~goal.str.contains(f"(?i)^(?:{_NO_JOURNEY})$")
+    is_lost = ((flows["origin"] < 0) | (flows["destination"] < 0)) & ~goal.str.contains(
+        f"(?i)^(?:{_NO_JOURNEY})$"
+    )
     if lost := flows.filter(is_lost)["count"].sum():
-        first = goal.filter(is_lost)[0]
+        first = origin.zip_with(flows["origin"] < 0, goal).filter(is_lost)[0]
         reading.warn(
-            path.name, f"{lost:,.0f} commuters to unknown zones, such as {first!r:.80}, were left out"
+            path.name, f"{lost:,.0f} commuters of unknown zones, such as {first!r:.80}, were left out"
         )
     flows = flows.filter(pl.col("origin") >= 0, pl.col("destination") >= 0, pl.col("count") > 0)
     if not zoning.table["share_on_map"].gather(flows["origin"]).sum():

@@ -98,14 +98,17 @@ class Commuting:
         """For those who live in each cell, the share that works in each."""
         return self.pull / self.pull.sum(axis=1, keepdims=True)
 
-    def calibrated(self, lengths: dict[int, float], by_band: Floats, by_place: Floats) -> Self:
-        """Return it with factors on the pull of each length, each of the survey's bands, and each place."""
+    def calibrated(
+        self, lengths: dict[int, float], on_the_map: dict[int, float], by_band: Floats, by_place: Floats
+    ) -> Self:
+        """Return it with factors by length, by length within the map, by the survey's band, and by place."""
         before, after = (
             sum_within(self.cell, it, len(self.middle)) for it in (self.jobs, self.jobs * by_place)
         )
         pull = (
             self.pull
             * factors_at(self.apart_m, lengths)
+            * np.where(self.is_outside, 1, factors_at(self.apart_m, on_the_map))
             * by_band[self.band]
             * after
             / before.clip(min=1e-300)

@@ -56,9 +56,9 @@ class LocalTastes:
 
     def on_commutes(self, commuting: Commuting, reach: Reach) -> Commuting:
         """Commutes follow the lengths of all trips, unless they were calibrated themselves."""
-        lengths = self.calibration.commute_lengths
+        lengths, on_the_map = self.calibration.commute_lengths, self.calibration.commute_lengths_on_the_map
         by_band = reach.calibrated ** (not lengths)
-        return commuting.calibrated(lengths, by_band, self.workplaces[self.zone])
+        return commuting.calibrated(lengths, on_the_map, by_band, self.workplaces[self.zone])
 
     def on_modes(self, home: Ints, activity: Ints) -> Floats:
         """Return the utility of each mode, for tours from these homes with these main activities."""

@@ -37,6 +37,8 @@ class Calibration(Settings):
     """Factors on the pull of a place that is so many metres away or more, as travelled."""
     commute_lengths: ByLength = Field({})
     """Factors on the pull of a workplace that is so many metres from home or more, in a straight line."""
+    commute_lengths_on_the_map: ByLength = Field({})
+    """Further such factors, for workplaces on the map."""
     workplaces: dict[str, Annotated[float, Field(gt=0, le=1e4)]] = Field({})
     """Factors on the pull of each zone's workplaces."""
     modes: dict[str, dict[str, ByMode]] = Field({})
