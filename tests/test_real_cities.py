@@ -160,7 +160,7 @@ def test_people_work_where_the_census_says_given_only_a_map_and_a_feed(city, fee
     workers = people[people.occupation == Occupation.FULL_TIME]
     home, work = (data.zoning.at(*town.city.places.position(it).T) for it in (workers.home, workers.work))
     commutes = pl.DataFrame({"zone": home, "destination": work}).with_row_index("person_id")
-    (check,) = check_base_year(Tallies(commutes, None, None, None), data, model.profile, {})
+    check = check_base_year(Tallies(commutes, None, None, None), data, model.profile, {})[0]
     assert check.score > least
 
 
