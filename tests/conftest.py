@@ -17,7 +17,7 @@ from wayfolk.people import town as town_module
 from wayfolk.people.profile import load_profile
 from wayfolk.people.town import populate
 
-from support.calibration import ROUGH_PEOPLE
+from support.calibration import ROUGH_PEOPLE, ROUGH_ZONES
 from support.feeds import feed_tables, street_of_stops, write_feed
 from support.routers import Asker
 
@@ -61,6 +61,8 @@ def rough_calibration():
     with pytest.MonkeyPatch.context() as patch:
         usual = town_module._CALIBRATION_PEOPLE
         patch.setattr(town_module, "_CALIBRATION_PEOPLE", ROUGH_PEOPLE)
+        patch.setattr("wayfolk.traffic.network._MOST_ZONES", ROUGH_ZONES)
+        patch.setattr("wayfolk.simulation.road_model._MOST_SAMPLES", 1)
         yield usual
 
 

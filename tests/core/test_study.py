@@ -64,7 +64,12 @@ def test_every_default_shown_in_a_new_study_file_is_the_real_one(read, tmp_path)
     as_written, uncommented = read(text), read(re.sub(r"(?m)^# (\w+ =|\[\[)", r"\1", text))
     assert as_written.start == dt.date(2024, 3, 4)
     examples = {"facts": True, "world": {"troubles"}, "learning": {"planted", "carried", "chroma"}}
-    examples |= {"knowledge": {"file", "posts"}, "otp": {"url"}, "evidence": {"file"}}
+    examples |= {
+        "knowledge": {"file", "posts"},
+        "otp": {"url"},
+        "roads": {"screenlines"},
+        "evidence": {"file"},
+    }
     examples |= {"outside": {"zones"}, "observed": {*dict(as_written.observed)} - {"held_out"}}
     examples |= {"model": True}  # Its default goes by the mind, and an example names one that reasons.
     examples |= {"asking": {"templates", "verdicts"}, "budget": True, "agent": {"servers"}}

@@ -106,19 +106,6 @@ def test_unknown_line_gets_a_suggestion(asker):
         world_of(asker, trouble=[{"line": "Onee"}])
 
 
-def test_drives_are_slower_where_many_drove_the_day_before(asker):
-    world, drive = world_of(asker, weight=50, congestion=True), asker.itineraries("A", "B", mode=Mode.CAR)
-
-    def seconds(drivers):
-        seen = live(world, drive, ["08:00"] * drivers)
-        return (seen.end_s - seen.start_s)[seen.event == Event.MOVED][0]
-
-    empty_s, after_one_s, after_many_s = seconds(1), seconds(30), seconds(1)
-    assert empty_s == drive.arrive_s - drive.depart_s
-    assert after_one_s < 1.02 * empty_s
-    assert after_many_s > 1.5 * empty_s
-
-
 @pytest.mark.parametrize("weight", [1, 5, 115])
 @pytest.mark.parametrize(("demand", "crowding", "refused"), [(21, 0.31, 0), (280, 1, 0.75)])
 def test_loads_do_not_depend_on_the_size_of_the_sample(timetable, weight, demand, crowding, refused):
@@ -141,8 +128,6 @@ def test_loads_do_not_depend_on_the_size_of_the_sample(timetable, weight, demand
     assert np.isnan(found).mean() == pytest.approx(refused, abs=0.15 if refused else 0.02)
 
 
-def test_handful_who_stand_for_a_city_neither_fill_a_bus_nor_jam_a_road(asker, bus_trip):
-    world = world_of(asker, weight=20_000, capacity=True, congestion=True)
+def test_handful_who_stand_for_a_city_do_not_fill_a_bus(asker, bus_trip):
+    world = world_of(asker, weight=20_000, capacity=True)
     assert Event.REFUSED not in live(world, bus_trip, ["07:50"] * 3).event
-    drive = asker.itineraries("A", "B", mode=Mode.CAR)
-    assert story(live(world, drive, ["08:00"])) == story(live(world, drive, ["08:00"]))

@@ -68,7 +68,15 @@ def copy_days(trunk: Run, wanted: Manifest, out: Path) -> None:
                 usage = asdict(journal.usage())
             inherited = {
                 name: getattr(trunk.manifest, name)
-                for name in ("dates", "counts", "mode_constants", "population_from", "news", "grounds")
+                for name in (
+                    "dates",
+                    "counts",
+                    "mode_constants",
+                    "population_from",
+                    "news",
+                    "grounds",
+                    "traffic",
+                )
             }
             branch = Branch(trunk=str(trunk.folder.resolve()), days=len(trunk.dates))
             wanted.model_copy(

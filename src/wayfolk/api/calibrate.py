@@ -8,6 +8,7 @@ from wayfolk.api.run import run
 from wayfolk.calibration.adjustments import adjusted, without_trifles
 from wayfolk.calibration.changes import changes_in
 from wayfolk.calibration.commutes import fit_commutes
+from wayfolk.calibration.counts import fit_counts
 from wayfolk.core.errors import InputError
 from wayfolk.core.files import write_text
 from wayfolk.core.problems import Problems
@@ -51,7 +52,7 @@ def calibrate(
     if not (given := study.observed.given):
         raise InputError(
             "The study has nothing to calibrate to. Under [observed], give commutes, commute_modes, "
-            "commute_lengths, modes, lengths, trips_a_person or boardings."
+            "commute_lengths, modes, lengths, trips_a_person, boardings or counts."
         )
     ordinary = {
         "world": {"weather": "none", "holidays": "none", "trouble": []},
@@ -62,29 +63,39 @@ def calibrate(
     )
     prepared, problems = TravelModel(study, workers=workers), Problems()
     data = LocalData.read(study, prepared.town.city, Reading(study.encoding, problems))
-    steps = _STEPS if given != ["commutes"] else ()
+    steps = _STEPS[: 4 if {*given} - {"commutes", "counts"} else 2 if data.counts else 0]
 
     with tempfile.TemporaryDirectory() as scratch:
 
-        def lived(turn: int, calibration: Calibration | None = None, *, seed: int = study.seed) -> Run:
+        def lived(
+            turn: int, calibration: Calibration | None = None, *, seed: int = study.seed
+        ) -> tuple[Run, TravelModel]:
             progress("Calibrating", turn, len(steps) + 2)
             write_text(file := Path(scratch, f"{turn}.toml"), (calibration or Calibration()).as_file())
             model = prepared.changed(calibration=file, seed=seed) if calibration else prepared
-            return run(model, Path(scratch, str(turn)))
+            return run(model, Path(scratch, str(turn))), model
 
         def checked(its: Run) -> list[Check]:
             return check_base_year(Tallies.of(its, data.zoning), data, prepared.profile, used)
 
         used = {"fitted": given, "held_out": list(data.held_out)}
-        before = checked(first := lived(0))
+        before = checked(first := lived(0)[0])
         found = (
             fit_commutes(prepared.town, data) if {"commutes", "commute_lengths"} & {*given} else Calibration()
         )
         found = Calibration(**found.model_dump() | used | {"constants": first.manifest.mode_constants})
         for turn, step in enumerate(steps, start=1):
-            tallies = Tallies.of(lived(turn, found, seed=(study.seed + turn) % 2**63), data.zoning)
-            found = adjusted(found, tallies, data, step)
-        after = checked(lived(len(steps) + 1, found := without_trifles(found)))
+            its, model = lived(turn, found, seed=(study.seed + turn) % 2**63)
+            found = adjusted(found, tallies := Tallies.of(its, data.zoning), data, step)
+            if (
+                data.counts
+                and (is_fitted := ~data.counts.table["name"].is_in(data.held_out).to_numpy()).any()
+            ):
+                flows, day = tallies.traffic_at(data.counts)[0], model.roads_on(model.dates[0])
+                found = found.model_copy(
+                    update={"traffic": fit_counts(data.counts, flows, is_fitted, day, found.traffic)}
+                )
+        after = checked(lived(len(steps) + 1, found := without_trifles(found))[0])
     progress("Calibrating", len(steps) + 2, len(steps) + 2)
 
     changes = list(changes_in(found))

@@ -180,6 +180,7 @@ def _live_days(
         manifest.seconds = {step: round(seconds, 2) for step, seconds in simulation.stopwatch.seconds.items()}
         manifest.incidents = added_up([*earlier, *prepared.incidents.found, *met])
         manifest.mode_constants |= {kind: named_constants(table) for kind, table in state.constants.items()}
+        manifest.traffic = manifest.traffic | {dates[done]: prepared.roads_on(dates[done]).gaps}
         writer.finish_day(
             dates[done], counts, {"world": world.save(), **state.save()}, asdict(journal.usage())
         )

@@ -29,6 +29,8 @@ def changes_in(calibration: Calibration) -> Iterator[str]:
     for what, constants in (("lines", calibration.lines), ("stops", calibration.stops)):
         if constants:
             yield f"Utility of boarding, for {len(constants)} {what}, {_ends(constants, '+.2f')}."
+    if traffic := calibration.traffic:
+        yield f"Factors on {len(traffic)} parts of the other traffic, {_ends(traffic, 'g')}."
 
 
 def _ends(figures: Mapping[str, float], form: str) -> str:

@@ -16,7 +16,7 @@ from wayfolk.city.land_use.hours import OpenHours
 from wayfolk.city.land_use.mapped_places import build_places
 from wayfolk.city.land_use.places import Places
 from wayfolk.city.osm.reader import check_map_file, read_osm
-from wayfolk.city.scenario.targets import Scenario
+from wayfolk.city.scenario.targets import RoadDelays, Scenario
 from wayfolk.city.streets.graph import NO_STOPS, Streets, build_streets
 from wayfolk.city.transit.service import Service, service_on
 from wayfolk.city.transit.service_dates import ServiceDates
@@ -69,6 +69,9 @@ class City:
     def as_known(self) -> Self:
         """Return the city as people believe it to be each morning."""
         return replace(self, scenario=self.scenario.as_known())
+
+    def delayed_by(self, traffic: RoadDelays | None) -> Self:
+        return replace(self, scenario=replace(self.scenario, road_delays=traffic)) if traffic else self
 
     def service_on(self, date: dt.date) -> Service:
         return service_on(date, self.timetable, self.scenario)

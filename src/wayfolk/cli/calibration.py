@@ -63,5 +63,5 @@ def check_lines(checks: Sequence["Check"], before: Sequence["Check"] = ()) -> It
         label = f"{it.data.replace('_', ' ').capitalize()}, {it.use}: {it.measure}"
         yield f"  {label:<60}{was}{it.score:{form}}{it.floor:{form}}{it.baseline:{form}}  ({it.naive})"
         for name, (here, there) in list(it.figures.items())[:_MOST_FIGURES]:
-            digits = 0 if it.data == "boardings" else 1 + (it.data == "trips_a_person")
+            digits = 0 if it.data in ("boardings", "counts") else 1 + (it.data == "trips_a_person")
             yield f"      {name:<24}{here:>10,.{digits}f} here{there:>10,.{digits}f} observed"

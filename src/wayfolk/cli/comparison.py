@@ -63,6 +63,12 @@ def _comparison_lines(found: "Comparison") -> Iterator[str]:
     yield from _table("% of trips", found.modes, ".2f")
     yield from _table("", {MEASURES[name]: it for name, it in found.measures.items()}, ".2f")
     yield from _table("Rides a day", dict(list(found.lines.items())[:_SHOWN]), ",.0f")
+    if roads := dict(list(found.roads.items())[: 2 * _SHOWN]):
+        rows = _table("Vehicles a day, each way", {name: it.vehicles for name, it in roads.items()}, ",.0f")
+        speeds = ("", "minutes a km", *(it.pace for it in roads.values()))
+        yield from (f"{row:<88}{speed}".rstrip() for row, speed in zip(rows, speeds, strict=True))
+    if found.screenlines:
+        yield from _table("Vehicles a day across", found.screenlines, ",.0f")
     yield f"  Totals are for {found.stand_for}."
     yield "  * The change lies outside its 95% interval."
     if found.everyone:

@@ -34,6 +34,9 @@ def summary_lines(summary: dict[str, Any]) -> Iterator[str]:
     if counts["outside_trips"]:
         rides = counts.get("outside_transit_trips", 0) / max(counts.get("transit_trips", 0), 1)
         yield f"Estimated: {share['distance']:.0%} of the distance, and part of {rides:.0%} of transit trips"
+    if gaps := list(summary["traffic"].values()):
+        routes, demand = (max(day[name] for day in gaps) for name in ("route_gap", "demand_gap"))
+        yield f"Traffic:   from equilibrium by at most {routes:.2%} in routes and {demand:.1%} in demand"
     yield f"Totals:    for {summary['stand_for']}"
     if fitted := ", ".join(summary["calibrated_to"]).replace("_", " "):
         yield f"Behaviour: calibrated to {fitted}; `wayfolk evaluate` scores it"

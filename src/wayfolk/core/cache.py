@@ -7,7 +7,7 @@ import io
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar, get_origin, get_type_hints
+from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 
 import numpy as np
 import polars as pl
@@ -17,7 +17,7 @@ from wayfolk.core.errors import InputError
 from wayfolk.core.files import cache_folder, filling, replacing, sha256_of
 
 Stored = TypeVar("Stored")
-_BUILDERS = ("core", "city", "routing", "people", "planning")
+_BUILDERS = ("core", "city", "routing", "traffic", "people", "planning")
 _SEAL = ".sha256"
 
 
@@ -53,12 +53,23 @@ def _builders_fingerprint() -> str:
     return hashlib.sha256(b"".join(file.read_bytes() for file in sources)).hexdigest()
 
 
+def _is_a_list_of_parts(kind: Any) -> bool:
+    """Dataclasses that hold arrays cannot be written as JSON."""
+    if get_origin(kind) is not list or not dataclasses.is_dataclass(part := get_args(kind)[0]):
+        return False
+    return any(get_origin(it) is np.ndarray for it in get_type_hints(part).values())
+
+
 def _save(value: Any, kind: Any, path: Path) -> None:
     if isinstance(value, np.ndarray):
         np.save(path.with_suffix(".npy"), value, allow_pickle=False)
     elif isinstance(value, pl.DataFrame):
         value.write_parquet(content := io.BytesIO())  # Polars would hide a full disk behind its own error.
         path.with_suffix(".parquet").write_bytes(content.getvalue())
+    elif _is_a_list_of_parts(kind):
+        path.mkdir()
+        for number, part in enumerate(value):
+            _save(part, get_args(kind)[0], path / f"{number:04}")
     elif dataclasses.is_dataclass(value):
         path.mkdir()
         for name, field_kind in get_type_hints(kind).items():
@@ -72,6 +83,8 @@ def _load(kind: Any, path: Path) -> Any:
         return np.load(array_path, allow_pickle=False)
     if kind is pl.DataFrame:
         return pl.read_parquet(path.with_suffix(".parquet").read_bytes())
+    if _is_a_list_of_parts(kind):
+        return [_load(get_args(kind)[0], it) for it in sorted(path.iterdir())]
     if get_origin(kind) is None and isinstance(kind, type) and dataclasses.is_dataclass(kind):
         return kind(**{name: _load(field, path / name) for name, field in get_type_hints(kind).items()})
     text = path.with_suffix(".json").read_bytes()

@@ -1,6 +1,6 @@
 """Hold a run against its own city's data, each figure beside a naive baseline and the sampling floor."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -15,6 +15,7 @@ from wayfolk.core.problems import Problems
 from wayfolk.core.settings.calibration import EVERY
 from wayfolk.core.settings.study import Study
 from wayfolk.core.text import Reading
+from wayfolk.evaluation.counts import ALL_DAY, Counts
 from wayfolk.evaluation.local_data import EVERY_ZONE, Breakdown, LocalData
 from wayfolk.evaluation.tallies import Tallies
 from wayfolk.people.classes import DISTANCES_M
@@ -26,6 +27,7 @@ Use = Literal["fitted", "held out", "not fitted"]
 WHOLE = 0.9
 """Flows are compared between the zones that have at least this share of their people on the map."""
 _RESAMPLES = 40
+_GOOD_GEH = 5
 
 
 @dataclass(frozen=True)
@@ -85,6 +87,9 @@ def check_base_year(
     if data.boardings is not None:
         for use, rows in uses("boardings", data.boardings["name"].is_in(held_out).to_numpy()):
             found.append(_boardings(ours, data.boardings.filter(rows), use))
+    if data.counts and ours.traffic is not None:
+        for use, rows in uses("counts", data.counts.table["name"].is_in(held_out).to_numpy()):
+            found += _counts(data.counts, rows, *ours.traffic_at(data.counts), use)
     return found
 
 
@@ -225,3 +230,29 @@ def _boardings(ours: Tallies, counted: pl.DataFrame, use: Use) -> Check:
         percent(observed * simulated.sum() / max(riders.sum(), 1)),
         dict(zip(names, zip(simulated.tolist(), observed.tolist(), strict=True), strict=True)),
     )
+
+
+def _counts(counts: Counts, rows: Bools, simulated: Floats, variance: Floats, use: Use) -> Iterator[Check]:
+    observed, dice = counts.table["vehicles"].to_numpy(), np.random.default_rng(0)
+    by_chance = (observed + np.sqrt(variance) * dice.normal(size=(_RESAMPLES, len(observed)))).clip(min=0)
+    names = [
+        " ".join([name, *[direction] * bool(direction), *[f"at {hour}:00"] * (hour != ALL_DAY)])
+        for name, hour, direction in counts.table.filter(rows).select("name", "hour", "direction").rows()
+    ]
+    figures = dict(
+        zip(names, zip(simulated[rows].round().tolist(), observed[rows].tolist(), strict=True), strict=True)
+    )
+    measures: dict[str, Callable[[Floats], Floats]] = {
+        "RMSE, % of the mean": lambda it: (
+            100 * np.sqrt(((it - observed)[..., rows] ** 2).mean(axis=-1)) / max(observed[rows].mean(), 1e-9)
+        ),
+        "mean GEH": lambda it: counts.geh(it)[..., rows].mean(axis=-1),
+        f"% with a GEH under {_GOOD_GEH}": lambda it: (
+            100 * (counts.geh(it)[..., rows] < _GOOD_GEH).mean(axis=-1)
+        ),
+    }
+    for number, (measure, of) in enumerate(measures.items()):
+        score, naive, floor = (
+            float(np.mean(of(it))) for it in (simulated, 0 * observed + observed[rows].mean(), by_chance)
+        )
+        yield Check("counts", use, measure, score, naive, "all alike", floor, {} if number else figures)

@@ -15,6 +15,7 @@ from wayfolk.evaluation import influence
 from wayfolk.evaluation.grounds import Sized, sized_in
 from wayfolk.evaluation.intervals import Difference, difference_of
 from wayfolk.evaluation.pairing import Pair, Pairing
+from wayfolk.evaluation.roads import RoadChange, road_changes, screenline_changes
 from wayfolk.evaluation.welfare import gains
 from wayfolk.evidence.interpretation import Interpretation
 from wayfolk.runs.run import Run
@@ -76,6 +77,10 @@ class Comparison:
     """How the texts were read that only the other run has."""
     evidence: list[Sized] = field(default_factory=list)
     """The situations that only it has, with the first pair's response beside the observed one."""
+    roads: dict[str, RoadChange] = field(default_factory=dict)
+    """The main roads whose flow changes most."""
+    screenlines: dict[str, Difference] = field(default_factory=dict)
+    """Vehicles a day across each, in both directions."""
 
 
 def compare_runs(pairing: Pairing, *, give_up_minutes: float) -> Comparison:
@@ -115,6 +120,8 @@ def compare_runs(pairing: Pairing, *, give_up_minutes: float) -> Comparison:
         stand_for=other.stand_for,
         news=[it for it in other.manifest.news or [] if it not in (base.manifest.news or [])],
         evidence=sized_in(other, base, dates),
+        roads=road_changes(pairing),
+        screenlines=screenline_changes(pairing),
     )
 
 

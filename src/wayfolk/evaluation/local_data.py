@@ -1,4 +1,4 @@
-"""Read what was observed in the study's own city: commutes, modes, lengths and boardings."""
+"""Read what was observed in the study's own city: commutes, modes, lengths, boardings and counts."""
 
 import re
 from dataclasses import dataclass
@@ -19,6 +19,7 @@ from wayfolk.core.settings.study import Study
 from wayfolk.core.table import Table, read_columns
 from wayfolk.core.text import Reading
 from wayfolk.core.vocabulary import Activity
+from wayfolk.evaluation.counts import Counts
 
 EVERY_ZONE = -2
 
@@ -58,6 +59,7 @@ class LocalData:
     trips_a_person: float | None
     boardings: pl.DataFrame | None
     """kind, which is line or stop; name, in lower case; and count."""
+    counts: Counts | None
     held_out: tuple[str, ...]
 
     @classmethod
@@ -71,16 +73,21 @@ class LocalData:
         }
         boardings = _read_boardings(given.boardings, city, reading) if given.boardings else None
 
+        counts = Counts.read(given.counts, city.streets, reading) if given.counts else None
+
         zones = zoning.table.filter(pl.col("share_on_map") > 0).sort("share_on_map", "zone_id")["zone_id"]
         counted = [] if boardings is None else boardings["name"].sort().to_list()
+        sites = counts.table["name"].unique().sort().to_list() if counts else []
         if given.held_out == "half":
-            held_out = (*zones[1::2], *counted[1::2])
-        elif unknown := {*(held_out := tuple(map(str.lower, given.held_out)))} - {*zones, *counted}:
+            held_out = (*zones[1::2], *counted[1::2], *sites[1::2])
+        elif unknown := {*(held_out := tuple(map(str.lower, given.held_out)))} - {*zones, *counted, *sites}:
             raise InputError(
                 f"observed.held_out names {min(unknown)!r:.80}, which is no home zone on the map, and no "
-                f"counted line or stop. {suggest(min(unknown), [*zones, *counted])}"
+                f"counted line, stop or road. {suggest(min(unknown), [*zones, *counted, *sites])}"
             )
-        return cls(zoning, commutes, breakdowns, given.trips_a_person, boardings, tuple(sorted(held_out)))
+        return cls(
+            zoning, commutes, breakdowns, given.trips_a_person, boardings, counts, tuple(sorted(held_out))
+        )
 
     @property
     def share_on_map(self) -> Floats:

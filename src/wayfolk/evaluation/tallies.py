@@ -11,6 +11,7 @@ from wayfolk.core.arrays import Floats
 from wayfolk.core.clock import is_weekend
 from wayfolk.core.geo import crow_m, to_xyz
 from wayfolk.core.settings.calibration import EVERY
+from wayfolk.evaluation.counts import Counts
 from wayfolk.evaluation.local_data import EVERY_ZONE, Breakdown
 from wayfolk.runs.run import Run
 
@@ -27,6 +28,8 @@ class Tallies:
     """By resident."""
     rides: pl.DataFrame
     """Everyone's: person_id, route_id, line, stop_id, stop, and the real `boardings` a day of each."""
+    traffic: pl.LazyFrame | None = None
+    """By link_id and hour: the mean `vehicles`, and their `variance` by chance, if the run has them."""
 
     @classmethod
     def of(cls, run: Run, zoning: Zoning) -> Self:
@@ -67,7 +70,23 @@ class Tallies:
             boardings=pl.lit(run.weight / len(dates)),
         )
         rides = rides.with_columns(pl.col(pl.String).str.to_lowercase())
-        return cls(commutes, trips, each["len"].fill_null(0).to_numpy() / len(dates), rides.collect())
+        traffic = run.scan("traffic", *dates).select(
+            "link_id",
+            "hour",
+            pl.col("vehicles") / len(dates),
+            variance=(pl.col("margin") / 1.96) ** 2 / len(dates),
+        )
+        a_person, has_traffic = (
+            each["len"].fill_null(0).to_numpy() / len(dates),
+            {*dates} <= {*run.manifest.traffic},
+        )
+        return cls(commutes, trips, a_person, rides.collect(), traffic if has_traffic else None)
+
+    def traffic_at(self, counts: Counts) -> tuple[Floats, Floats]:
+        """Return the vehicles at each count, and their variance."""
+        assert self.traffic is not None
+        traffic = self.traffic.filter(pl.col("link_id").is_in(counts.links["link_id"].implode())).collect()
+        return counts.among(traffic), counts.among(traffic, "variance")
 
     def like(self, observed: Breakdown) -> Floats:
         """Return counts as the breakdown has them. A row adds up to the people behind it."""

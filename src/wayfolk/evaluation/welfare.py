@@ -6,9 +6,11 @@ import math
 import polars as pl
 
 from wayfolk.core.clock import MINUTE_S
+from wayfolk.core.settings.changes import CloseRoad, ParkingPrice, Toll
 from wayfolk.runs.run import Run
 
 GIVE_UP_MINUTES = 60.0
+_RELIEVE = (CloseRoad, Toll, ParkingPrice)
 
 
 def gains(base: Run, other: Run, date: dt.date, *, give_up_minutes: float) -> pl.DataFrame:
@@ -83,4 +85,7 @@ def _bounds(base: Run, other: Run, date: dt.date, give_up_minutes: float) -> tup
     signs = {it.service_gained for it in after if it not in before} | {
         -it.service_gained for it in before if it not in after
     }
+    # Traffic that is kept off one road relieves another.
+    if other.study.world.congestion and any(isinstance(it, _RELIEVE) for it in {*before} ^ {*after}):
+        signs = set()
     return 0 if signs == {1} else -give_up_minutes, 0 if signs == {-1} else math.inf

@@ -17,6 +17,7 @@ from wayfolk.city.streets.detours import as_the_crow_flies
 from wayfolk.city.streets.graph import Streets
 from wayfolk.core.errors import InputError
 from wayfolk.core.problems import Problems
+from wayfolk.core.settings.sections import Outside
 from wayfolk.core.settings.study import Study
 from wayfolk.core.text import Reading
 from wayfolk.core.vocabulary import Activity, PopulationSource
@@ -48,8 +49,8 @@ class Town:
     commuting: Commuting
     """Before any calibration."""
     population: Population
-    draw_calibration: Callable[[], Population]
-    """It is not called where the constants are in the cache."""
+    draw_sample: Callable[[int], Population]
+    """Draws people who are the same in any study of this town: so many times the usual number."""
     personas: int
     """They are the first people."""
     weight: float
@@ -57,6 +58,10 @@ class Town:
     population_from: PopulationSource
     zones: Zones | None
     tastes: LocalTastes
+
+    @staticmethod
+    def sample_size(times: int) -> int:
+        return times * _CALIBRATION_PEOPLE
 
     @property
     def everyday(self) -> Reach:
@@ -116,7 +121,7 @@ def populate(
         reach=reach,
         commuting=uncalibrated,
         population=stored.in_place_of(population, places) if stored else population,
-        draw_calibration=partial(_calibration_people, tables, everyday, commuting, mix, bicycle_share),
+        draw_sample=partial(_sample, tables, everyday, commuting, mix, study.outside, bicycle_share),
         personas=personas,
         weight=(max(counted, count) if source == "map" else counted) / count,
         population_from=source,
@@ -170,10 +175,11 @@ def _with_outside(
     return places.adding(assumed.with_columns(pl.col("draw", "jobs") * factor, serves).filter(factor > 0))
 
 
-def _calibration_people(
-    tables: Households, reach: Reach, commuting: Commuting, zones: Zones | None, bicycle_share: float
-) -> Population:
-    sample = draw_residents(
-        _CALIBRATION_PEOPLE, tables, reach.places, zones, seed=_CALIBRATION_SEED, bicycle_share=bicycle_share
-    )
-    return Population.gather([sample], reach, commuting, seed=_CALIBRATION_SEED)
+def _sample(
+    tables: Households, reach: Reach, commuting: Commuting, zones: Zones | None, outside: Outside,
+    bicycle_share: float, times: int,
+) -> Population:  # fmt: skip
+    count, seed = Town.sample_size(times), _CALIBRATION_SEED
+    residents = draw_residents(count, tables, reach.places, zones, seed=seed, bicycle_share=bicycle_share)
+    others = draw_outsiders(count, outside, tables, reach, commuting, seed=seed, bicycle_share=bicycle_share)
+    return Population.gather([residents, *others], reach, commuting, seed=seed)

@@ -158,7 +158,8 @@ def _choose_bands(
     offers = Offers.of(
         choice,
         keyed.key(band),
-        utility.of_shares(shares[able[choice], band]),
+        utility.of_shares(shares[able[choice], band])
+        + _of_traffic(situation, its[choice], place, seekers[able[choice]]),
         Topic.FAR.bit * (np.array(DISTANCES_M.edges)[band] >= _FAR_M),
         subjects=np.pad(places.identity[place, None], ((0, 0), (0, SUBJECTS - 1))),
         distance_m=np.minimum(*metres_from_ends(places, place, seekers[able[choice]])),
@@ -169,3 +170,13 @@ def _choose_bands(
     chosen = np.full(len(agenda), -1)
     chosen[able] = place[decide(choices).offer]
     return chosen
+
+
+def _of_traffic(situation: Situation, stays: Agenda, place: Ints, seekers: Seekers) -> Floats | float:
+    """Those who live with a car avoid the places that a scenario has put farther away by road."""
+    if not (longer := (journeys := situation.journeys).longer):
+        return 0.0
+    there_s = longer.of(journeys.ends(seekers.before, place), stays.start_s)
+    onward_s = longer.of(journeys.ends(place, seekers.after), stays.start_s + stays.duration_s)
+    has_a_car = situation.people.cars[stays.person] > 0
+    return utility.of_longer_drives(there_s + onward_s, situation.study.prior) * has_a_car

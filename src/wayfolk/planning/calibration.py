@@ -1,7 +1,6 @@
 """Calibrate the constants of mode choice, so that trips match the survey by length and by traveller."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,34 +9,14 @@ import polars as pl
 from wayfolk.core.arrays import Floats, sum_within
 from wayfolk.core.errors import InputError
 from wayfolk.core.modes import Mode
-from wayfolk.core.vocabulary import DecidedBy
 from wayfolk.people.classes import TRAVELLERS, TRIP_LENGTHS_M
 from wayfolk.people.distributions import Shares
 from wayfolk.planning import utility
-from wayfolk.planning.activities import choose_outlines, choose_places
-from wayfolk.planning.choices import ChoiceSet, Decided
-from wayfolk.planning.schedules import drop_placeless
-from wayfolk.planning.situation import Situation
-from wayfolk.planning.tours import SEGMENTS, Tours, route_tours
+from wayfolk.planning.tours import SEGMENTS, Tours
 
 _LEAST_SHARE = 0.002  # For a mode that too few respondents took for the profile to list it.
 _MOST_CORRECTION = 5.0
 _ROUNDS = 100
-
-
-def calibrate(situation: Situation) -> Floats:
-    """Let a sample of its own plan a day by the prior alone, in the city without the scenario."""
-    town = replace(situation.town, population=situation.town.draw_calibration())
-    sample = replace(situation, town=town, journeys=situation.usual)
-
-    def decide(choices: ChoiceSet) -> Decided:
-        return Decided(
-            utility.choose(choices, 0.0, sample.study.noise), np.full(len(choices), DecidedBy.MIND)
-        )
-
-    outlines = choose_outlines(sample, np.arange(len(sample.people)), decide)
-    agenda, _ = drop_placeless(choose_places(sample, outlines, decide))
-    return fit_constants(route_tours(sample, agenda), sample.reach.profile.modes, sample.study.mode_shares)
 
 
 def fit_constants(tours: Tours, observed: Shares, overall: Mapping[Any, float]) -> Floats:

@@ -25,6 +25,7 @@ from wayfolk.planning.agenda import Agenda
 from wayfolk.planning.choices import LinesTaken
 from wayfolk.routing.itineraries import Itineraries, Queries
 from wayfolk.routing.outside import RegionRouter
+from wayfolk.traffic.zones import Delays, Ends
 
 _LONGEST_S = Mode.column("longest_minutes") * MINUTE_S
 _PATIENCE_S = 15 * MINUTE_S
@@ -53,6 +54,8 @@ class Journeys:
     city: City
     prior: Prior
     calibration: Calibration
+    longer: Delays | None = None
+    """What the scenario adds to drives, with its detours and its traffic."""
 
     @cached_property
     def _boarding(self) -> tuple[Floats, Floats]:
@@ -76,6 +79,15 @@ class Journeys:
         lon, lat = self.places.lon, self.places.lat
         ends = (lon[origin], lat[origin]), (lon[destination], lat[destination])
         return Queries.between(*ends, time_s, mode=mode, arrive_by=arrive_by)
+
+    def ends(self, origin: Ints, destination: Ints) -> Ends:
+        places = self.places
+        return Ends(
+            places.position(origin),
+            places.position(destination),
+            places.outside[origin],
+            places.outside[destination],
+        )
 
     def lines_of(self, itineraries: Itineraries, group: Ints) -> LinesTaken:
         """Return the line of every ride, beside its itinerary's group."""

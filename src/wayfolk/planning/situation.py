@@ -40,7 +40,7 @@ class Nights(Batch):
 
 @dataclass(frozen=True)
 class State:
-    """All that one day hands to the next, apart from the world's own traffic."""
+    """All that one day hands to the next."""
 
     experience: Experience
     store: Store

@@ -45,6 +45,13 @@ class Tours:
     def __len__(self) -> int:
         return len(self.main_activity)
 
+    def first(self, count: int) -> "Tours":
+        trips = self.tour < count
+        return Tours(
+            self.main_activity[:count], self.utility[:count], self.minutes[:count], self.price[:count],
+            self.lines[:count], self.weighed[self.weighed.group < count], self.tour[trips], self.cell[trips],
+        )  # fmt: skip
+
     def with_constants(self, constants: Floats) -> Floats:
         return utility.of_tours(self.utility, self.tour, constants.ravel()[self.cell])
 

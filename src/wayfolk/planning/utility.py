@@ -44,6 +44,11 @@ def of_tours(of_trips: Floats, tour: Ints, constants: Floats) -> Floats:
     return of_trips + np.column_stack(totals) / np.bincount(tour)[:, None]
 
 
+def of_longer_drives(seconds: Floats, prior: Prior) -> Floats:
+    """Return what a place loses when the drive there and on takes longer than the survey's people knew."""
+    return prior.utility_per_minute * seconds / MINUTE_S / prior.place_scale
+
+
 def at_scale(utility: Floats, kind: Decision, prior: Prior) -> Floats:
     """People tell two routes apart more sharply than two modes."""
     return utility / prior.route_scale if kind == Decision.ROUTE else utility

@@ -24,6 +24,10 @@ def write_comparison_page(
     drawn = {"modes": _changes(found.modes, "points of share", list(charts.MODE_COLOURS.values()))}
     if found.lines:
         drawn["loads"] = _changes(found.lines, "rides a day", charts.BLUE)
+    if found.roads:
+        drawn["roads"] = _changes(
+            {name: it.vehicles for name, it in found.roads.items()}, "vehicles a day", charts.BLUE
+        )
     ends = _AREAS_RANKED // 2
     areas = found.areas if len(found.areas) <= _AREAS_RANKED else found.areas[:ends] + found.areas[-ends:]
     drawn |= {name: _ranking(its) for name, its in (("groups", found.groups), ("areas", areas)) if its}

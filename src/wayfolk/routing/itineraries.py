@@ -23,7 +23,7 @@ from wayfolk.core.arrays import (
     spread,
     sum_within,
 )
-from wayfolk.core.modes import Mode
+from wayfolk.core.modes import ROAD_MODES, Mode
 
 NOWHERE = -1
 """In a leg: the origin or destination in place of a stop, or no vehicle."""
@@ -179,6 +179,25 @@ class Itineraries:
         """Count the vehicles boarded."""
         boards = (self.legs.mode == Mode.TRANSIT) & ~self.legs.stays_seated
         return np.bincount(self.legs.option[boards], minlength=len(self))
+
+    @property
+    def drives(self) -> Ints:
+        """The legs on the map of the itineraries by road."""
+        return np.flatnonzero(
+            np.isin(self.legs.mode, ROAD_MODES) & np.isin(self.options.mode, ROAD_MODES)[self.legs.option]
+        )
+
+    def lengthened(self, legs: Ints, seconds: Ints, keeps_arrival: Bools) -> Self:
+        """Add time to some legs. The rest of each itinerary moves on, or with `keeps_arrival` back."""
+        every, option = self.legs, self.legs.option
+        extra_s, earlier_s = np.zeros(len(every), dtype=np.int64), np.zeros(len(self), dtype=np.int64)
+        extra_s[legs] = seconds
+        np.add.at(earlier_s, option[legs], seconds * keeps_arrival)
+        so_far_s = offsets_of(extra_s)
+        moved_s = so_far_s[:-1] - (so_far_s[self.leg_offsets[:-1]] + earlier_s)[option]
+        return replace(
+            self, legs=replace(every, start_s=every.start_s + moved_s, end_s=every.end_s + moved_s + extra_s)
+        )
 
     @cached_property
     def _leg_mode(self) -> Ints:

@@ -5,7 +5,9 @@ timetable wherever it runs, and only the way to a place that is far from any sto
 """
 
 import datetime as dt
+from copy import copy
 from dataclasses import replace
+from typing import Protocol, Self
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -28,11 +30,19 @@ _STOPS_WEIGHED, _WORTH_A_DETOUR_M = 32, 1500.0
 """Of so many nearest stops, one with e times the calls is worth going this much farther to."""
 
 
+class DelaysDrives(Protocol):
+    def on_drives(
+        self, origin: Floats, goal: Floats, is_outside: tuple[Bools, Bools], depart_s: Ints, arrive_by: Bools
+    ) -> Ints:
+        """Return the seconds that traffic adds to each."""
+
+
 class RegionRouter:
     """Extends any router to points that are marked as off the map. `beyond` finds the rides out there."""
 
     def __init__(self, router: Router, beyond: Router, city: City, travel: Travel) -> None:
         self._router, self._beyond = router, beyond
+        self._traffic: DelaysDrives | None = None
         self._kmh = Mode.column("kmh", travel)[[mode.network for mode in Mode]]
         self.top_speed = np.nan_to_num(np.maximum(self._kmh, travel.walk_kmh), nan=np.inf) / 3.6
         """In metres a second, by mode."""
@@ -40,6 +50,11 @@ class RegionRouter:
         self._gateways, self._streets = find_gateways(city.streets), Snapper(city.streets, Mode.WALK)
         self._stops = city.served_stops.select("lon", "lat").to_numpy()
         self._calls, self._near = city.served_stops["calls"].to_numpy(), KDTree(to_xyz(*self._stops.T))
+
+    def in_traffic(self, traffic: DelaysDrives | None) -> Self:
+        other = copy(self)
+        other._traffic = traffic
+        return other
 
     def is_outside(self, lon: Floats, lat: Floats) -> Bools:
         return self._streets.find(lon, lat).gap_m > MAX_GAP_M
@@ -52,6 +67,29 @@ class RegionRouter:
         ends_outside: Bools,
         *,
         alternatives: bool = False,
+    ) -> Itineraries:
+        found = self._route(date, queries, starts_outside, ends_outside, alternatives=alternatives)
+        legs, query = found.legs, found.options.query
+        if not self._traffic or not len(drive := found.drives):
+            return found
+        asked = queries[rows := query[legs.option[drive]]]
+        delay_s = self._traffic.on_drives(
+            np.column_stack([asked.from_lon, asked.from_lat]),
+            np.column_stack([asked.to_lon, asked.to_lat]),
+            (starts_outside[rows], ends_outside[rows]),
+            legs.start_s[drive],
+            asked.arrive_by,
+        )
+        return found.lengthened(drive, delay_s, asked.arrive_by)
+
+    def _route(
+        self,
+        date: dt.date,
+        queries: Queries,
+        starts_outside: Bools,
+        ends_outside: Bools,
+        *,
+        alternatives: bool,
     ) -> Itineraries:
         if not (crosses := starts_outside | ends_outside).any():
             return self._router.route(date, queries, alternatives=alternatives)

@@ -131,7 +131,8 @@ class BuiltInRouter:
         changes = [
             it.change for it in self._city.scenario.on(date, Change) if isinstance(it.change, TIMETABLED)
         ]
-        if not self._usual or any(change.options_added != -1 for change in changes):
+        only_closes = all(it.options_added == -1 for it in changes) and not self._city.scenario.road_delays
+        if not (self._usual and only_closes):
             return self._door_to_door(date, queries, alternatives=alternatives)
         # A new search could turn up a way that a quicker one had hidden, and so move people whom no closure
         # touches. Answers that still hold are therefore kept.
@@ -172,11 +173,7 @@ class BuiltInRouter:
     def _by_road(self, date: dt.date, queries: Queries, mode: Mode) -> Itineraries:
         """A driver who would pay a toll is also offered the quickest way round it."""
         scenario, time_s = self._city.scenario, queries.time_s[:1]
-        closed = tuple(
-            it
-            for it in scenario.on(date, CloseRoad)
-            if mode.row.network in it.change.modes and it.is_during(time_s)
-        )
+        closed = scenario.closed_to(mode, date, time_s)
         tolls = [
             it
             for it in scenario.on(date, Toll)

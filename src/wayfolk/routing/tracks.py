@@ -67,7 +67,7 @@ def trace_legs(
     ).drop(r"^trip_(from|to)_l..$")
 
     is_ride = pl.col("trip_id").is_not_null()
-    rides = _with_halts(legs.filter(is_ride), timetable)
+    rides = with_halts(legs.filter(is_ride), timetable)
     piece, points = timetable.course_lines.cut(
         *(rides[name].to_numpy() for name in ("course", "from_m", "to_m"))
     )
@@ -88,7 +88,7 @@ def trace_legs(
     return pl.concat(its for its, _ in parts), Lines.of(counts, lon, lat)
 
 
-def _with_halts(rides: pl.DataFrame, timetable: Timetable) -> pl.DataFrame:
+def with_halts(rides: pl.DataFrame, timetable: Timetable) -> pl.DataFrame:
     """On a loop, a ride is between the two calls whose distance apart is nearest to its own."""
     halts = timetable.halts
     stop_id = timetable.stops["stop_id"].gather(halts.stop)
@@ -97,9 +97,11 @@ def _with_halts(rides: pl.DataFrame, timetable: Timetable) -> pl.DataFrame:
     )
     for end in ("from", "to"):
         calls = pl.DataFrame({"course": halts.course, f"{end}_stop_id": stop_id, f"{end}_m": halts.along_m})
+        calls = calls.with_row_index(f"{end}_halt")
         rides = rides.join(calls, on=["course", f"{end}_stop_id"])
     error_m = (pl.col("to_m") - pl.col("from_m") - pl.col("distance_m")).abs()
-    return rides.sort("index", error_m).unique("index", keep="first", maintain_order=True)
+    rides = rides.filter(pl.col("from_halt") <= pl.col("to_halt"))
+    return rides.sort("index", error_m, "from_halt").unique("index", keep="first", maintain_order=True)
 
 
 def _points(table: pl.DataFrame, end: str) -> Floats:

@@ -53,6 +53,8 @@ class Manifest(FolderRecord, BaseModel):
     """By type of day, segment and mode."""
     calibration: dict[str, list[str]] = {}
     """The observed data that it was `fitted` to, and the zones and lines that were `held_out`."""
+    traffic: dict[dt.date, dict[str, float]] = {}
+    """For each day that has the tables of roads, how far its traffic was from equilibrium."""
     news: list[Interpretation] | None = None
     """How the study's news and facts were read. None where nothing has read them."""
     grounds: list[Grounds] = []

@@ -14,6 +14,7 @@ from wayfolk.core.parquet import require_whole
 from wayfolk.core.settings.study import Study
 from wayfolk.core.vocabulary import PANEL_MINDS
 from wayfolk.runs.manifest import Manifest
+from wayfolk.runs.road_tables import ROAD_TABLES
 
 DAILY_TABLES = (
     "plans",
@@ -28,8 +29,9 @@ DAILY_TABLES = (
     "meetings",
     "reviews",
     "tool_calls",
+    *(name for name in ROAD_TABLES if name != "links"),
 )
-SINGLE_TABLES = ("people", "friends", "zones", "ratings", "knowledge")
+SINGLE_TABLES = ("people", "friends", "zones", "ratings", "knowledge", "links")
 _SINCE_FORMAT_3 = {"decisions": pl.Schema({"thoughts": pl.List(pl.String), "unshifted_index": pl.Int64()})}
 """Columns that are null on days of an earlier format."""
 _PART = 20_000
@@ -124,11 +126,10 @@ class Run:
                 f"A run has no table called {name!r}. {suggest(name, DAILY_TABLES + SINGLE_TABLES)}"
             )
         self.require_dates(*dates)
-        files = (
-            [f"{name}/{date}.parquet" for date in dates or self.dates]
-            if name in DAILY_TABLES
-            else [f"{name}.parquet"]
-        )
+        days = [it for it in dates or self.dates if name not in ROAD_TABLES or it in self.manifest.traffic]
+        if not days:
+            return pl.LazyFrame(schema=ROAD_TABLES[name])
+        files = [f"{name}/{date}.parquet" for date in days] if name in DAILY_TABLES else [f"{name}.parquet"]
         for file in files:
             if file not in self._checked:
                 require_whole(self.folder / file, remedy="Restore it, or run the study into a new folder.")
@@ -198,6 +199,7 @@ class Run:
             "model_usage": manifest.model_usage,
             "money": manifest.money,
             **manifest.model_dump(mode="json", include={"news", "grounds"}),
+            "traffic": manifest.model_dump(mode="json")["traffic"],
             "seconds": manifest.seconds,
             "warnings": [str(warning) for warning in (*manifest.warnings, *manifest.incidents)],
         }

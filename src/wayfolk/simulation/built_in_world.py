@@ -14,13 +14,15 @@ from wayfolk.city.weather import Weather
 from wayfolk.core import keyed
 from wayfolk.core.arrays import Arrays, Bools, Floats, Ints, is_first, is_last
 from wayfolk.core.clock import DAY_END_S, DAY_START_S, MINUTE_S
-from wayfolk.core.geo import to_xyz
-from wayfolk.core.modes import ROAD_MODES, TRAFFIC_MODES, Mode
+from wayfolk.core.hourly import at_time
+from wayfolk.core.modes import ROAD_MODES, Mode
 from wayfolk.core.settings.sections import Conditions
-from wayfolk.routing.itineraries import Itineraries, Legs
-from wayfolk.routing.roads import Roads
+from wayfolk.routing.itineraries import OUTSIDE, Itineraries, Legs
+from wayfolk.simulation.road_day import MetOnTheRoad
 from wayfolk.simulation.vehicles import Fleet
 from wayfolk.simulation.world import Departures, Event, Observations
+from wayfolk.traffic.delay import slowness
+from wayfolk.traffic.zones import Ends
 
 _GIVES_UP_AFTER_S = 4 * MINUTE_S
 
@@ -46,20 +48,23 @@ class BuiltInWorld:
 
     def __init__(self, city: City, conditions: Conditions, *, seed: int, weight: float) -> None:
         self._city, self._conditions, self._seed, self._weight = city, conditions, seed, weight
-        self._roads = Roads(city.streets, conditions, weight=weight)
+        self._roads: MetOnTheRoad | None = None
         for trouble in conditions.troubles:
             routes_called(trouble.line, city.timetable)  # Refuses an unknown line before the first day.
 
     def save(self) -> Arrays:
-        return self._roads.save()
+        return {}
 
     def restore(self, state: Arrays) -> None:
-        self._roads.restore(state)
+        """It keeps nothing from day to day."""
+
+    def meet(self, roads: MetOnTheRoad) -> None:
+        self._roads = roads
 
     def begin(self, date: dt.date, weather: Weather) -> None:
         self._date, self._weather, self._now_s = date, weather, DAY_START_S
-        self._fleet = Fleet(self._city, date, weather, self._conditions, seed=self._seed, weight=self._weight)
-        self._roads.begin_day()
+        city = self._city.delayed_by(self._roads.buses if self._roads else None)
+        self._fleet = Fleet(city, date, weather, self._conditions, seed=self._seed, weight=self._weight)
         self._steps = self._steps_of(Departures.none())
 
     def expect(self, planned: Itineraries) -> None:
@@ -89,13 +94,12 @@ class BuiltInWorld:
         rides, drives = legs.mode == Mode.TRANSIT, np.isin(legs.mode, ROAD_MODES)
         leaves_s[rides], arrives_s, is_cancelled[rides] = self._fleet.runs(legs[rides])
         takes_s[rides] = arrives_s - leaves_s[rides]
-        origin, goal = (to_xyz(*departures.ends[legs.option[drives], end].T) for end in (0, 1))
+        takes_s[departures.itineraries.drives] += self._unexpected_s(departures)
         keys = keyed.key(
             self._seed, "drive", self._date.toordinal(), person[drives], free_s[drives] // self.tick_s
         )
-        metres = (legs.distance_m * np.isin(legs.mode, TRAFFIC_MODES))[drives]
-        takes_s[drives] = takes_s[drives] * self._roads.drive(
-            origin, goal, free_s[drives], metres, keys, self._weather
+        takes_s[drives] = takes_s[drives] * slowness(
+            self._conditions, self._weather, free_s[drives], -np.log(keyed.uniform(keys))
         )
         return _Steps(
             **replace(legs, option=person).columns(),
@@ -105,6 +109,23 @@ class BuiltInWorld:
             is_cancelled=is_cancelled,
             crowding=np.where(rides, np.nan, 0.0),
         )
+
+    def _unexpected_s(self, departures: Departures) -> Ints:
+        """Return how much longer each drive takes in the traffic that it meets than in that of its plan."""
+        legs, drive = departures.itineraries.legs, departures.itineraries.drives
+        if not (self._roads and self._roads.delays and len(drive)):
+            return 0 * drive
+        option, is_outside = legs.option[drive], legs.mode == OUTSIDE
+        first, last = departures.itineraries.leg_offsets[[option, option + 1]]
+        ends = Ends(
+            departures.ends[option, 0], departures.ends[option, 1], is_outside[first], is_outside[last - 1]
+        )
+        planned_s, delays, expected = legs.start_s[drive], self._roads.delays, self._roads.expected
+        leaves_s, zones = planned_s + departures.depart_s[option] - legs.start_s[first], delays.zones.of(ends)
+        more_s = at_time(delays.seconds, leaves_s, *zones) - (
+            at_time(expected.seconds, planned_s, *zones) if expected else 0
+        )
+        return np.maximum(np.rint(more_s), 1 + planned_s - legs.end_s[drive]).astype(np.int64)
 
     def _finish_legs(self) -> list[Observations]:
         """Finish each person's next leg, if it is under way and ends by now."""

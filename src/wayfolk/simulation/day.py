@@ -24,16 +24,19 @@ from wayfolk.runs.run import Run
 from wayfolk.simulation.learning import encounters, learn, nights_after
 from wayfolk.simulation.narration import memories_of, observations_of
 from wayfolk.simulation.response import with_responses
+from wayfolk.simulation.road_day import MeetsTraffic, meet_traffic
 from wayfolk.simulation.simulation import FEWEST_IN_A_BATCH, Simulation
 from wayfolk.simulation.travel import LivedDay, travel
 from wayfolk.tools.experience import reviews_table
 from wayfolk.tools.snapshot import Snapshot
+from wayfolk.traffic.assignment import Traffic
 
 
 @dataclass(frozen=True)
 class Day:
     morning: Snapshot
     lived: LivedDay
+    traffic: Traffic
     record: Record
     memories: list[tuple[int, str, str]]
     """The panel's new ones: person_id, kind and text."""
@@ -46,8 +49,9 @@ def live_day(simulation: Simulation, state: State, date: dt.date, past: Run | No
     prepared, minds, world = simulation.prepared, simulation.minds, simulation.world
     step, record = simulation.stopwatch.timing, Record()
 
-    with step("calibrating"):  # Only on the first weekday, and the first day of a weekend.
+    with step("calibrating"):  # The modes' constants and the traffic, once for each kind of day.
         state = prepared.calibrated(state, date)
+        prepared.roads_on(date)
 
     with step("sizing responses"):  # To rain, a strike or a holiday, if there is any.
         state = with_responses(prepared, state, date, minds)
@@ -65,7 +69,12 @@ def live_day(simulation: Simulation, state: State, date: dt.date, past: Run | No
         batches = simulation.split(morning.agenda)
         routes = Routes.concat(simulation.choose(plan_travel, situation, batches, record))
 
+    with step("loading the roads"):  # The day's own drives may make it busier than people expect.
+        roads = meet_traffic(situation, prepared.roads_on(date), prepared.roads.buses, routes.days)
+
     with step("travelling"):
+        if isinstance(world, MeetsTraffic):
+            world.meet(roads)
         world.begin(date, prepared.weather_on(date))
         lived = travel(situation, routes, world, (chooser := Chooser(situation, minds)).decide)
         record.add(chooser.finish())
@@ -73,7 +82,7 @@ def live_day(simulation: Simulation, state: State, date: dt.date, past: Run | No
     with step("learning"):
         state, memories = remember(simulation, situation, lived, record, past)
 
-    return Day(morning, lived, record, memories, state)
+    return Day(morning, lived, roads.traffic, record, memories, state)
 
 
 def plan_activities(situation: Situation, who: Ints, chooser: Chooser) -> Agenda:
@@ -102,7 +111,6 @@ def plan_morning(simulation: Simulation, situation: Situation, past: Run | None,
         **{it.name: getattr(situation, it.name) for it in fields(situation)},
         agenda=agenda,
         meetings=meetings,
-        traffic=simulation.world.save(),
         memories=situation.state.store.everyones(),
         past=past,
         new_reviews=reviews_table([], by="code"),

@@ -42,7 +42,7 @@ def _rehearsal(situation: Situation, minds: Minds) -> Rehearsal:
     """Whole households take part. Where there are too few to count, the calibration's people stand in."""
     people, crowd = situation.people, minds.all[0]
     if len(people) < _FEWEST_PEOPLE:
-        sample = situation.town.draw_calibration()
+        sample = situation.town.draw_sample(1)
         state = replace(situation.state, experience=Experience(sample.people.key, situation.study.learning))
         others = replace(situation, town=replace(situation.town, population=sample), state=state)
         return Rehearsal(others, np.arange(len(sample.people)), _no_leanings)

@@ -28,6 +28,7 @@ from wayfolk.routing.wording import route_names
 from wayfolk.runs.compressed import by_person
 from wayfolk.simulation.day import Day
 from wayfolk.simulation.narration import reviews_of
+from wayfolk.simulation.road_tables import links_table, traffic_tables, transit_tables
 from wayfolk.simulation.simulation import Simulation
 from wayfolk.simulation.travel import LivedDay
 from wayfolk.simulation.world import MISHAPS, Event
@@ -47,7 +48,13 @@ def daily_tables(day: Day, simulation: Simulation) -> Iterator[tuple[str, pl.Dat
     yield "decisions", by_person(record.decisions, simulation.cuts + 1)
     yield "activities", activities_table(lived, city.places)
     yield "trips", trips_table(lived, city.timetable, minds)
-    yield "legs", legs_table(lived, city.timetable)
+    yield "legs", (legs := legs_table(lived, city.timetable))
+    yield from transit_tables(legs, city.timetable, morning.town.weight)
+    del legs
+    prepared = simulation.prepared
+    yield from traffic_tables(
+        morning, prepared.roads_on(morning.date), day.traffic, lived.days, prepared.streets
+    )
     chosen = morning.agenda[(minds.reads_memories & ~minds.writes_plans)[morning.agenda.person]]
     yield "plans", plans_table(chosen, dict(record.written), city.places)
     faults = validate(lived.days, morning.people, city.places, (morning.really or morning.journeys).hours)
@@ -69,6 +76,7 @@ def single_tables(simulation: Simulation) -> Iterator[tuple[str, pl.DataFrame]]:
     yield "people", people_table(town, simulation.minds.names())
     yield "friends", friends_table(town.population.ties)
     yield "zones", town.zones_table()
+    yield "links", links_table(simulation.prepared.roads.roads)
     yield (
         "knowledge",
         _of_rows(simulation.prepared.knowledge, question=str, answer=str, theme=str, source=str),

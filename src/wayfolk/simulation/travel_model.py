@@ -3,7 +3,7 @@
 import datetime as dt
 import hashlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, lru_cache, partial
 from itertools import count
 from pathlib import Path
@@ -12,13 +12,13 @@ from typing import Any, Self, TypeVar
 from wayfolk.city.city import City, load_city
 from wayfolk.city.gtfs.merge import feed_names
 from wayfolk.city.scenario.apply import apply_changes
+from wayfolk.city.scenario.targets import RoadDelays
 from wayfolk.city.transit.service_dates import ServiceDates
 from wayfolk.city.weather import Weather, open_climate, with_changes
-from wayfolk.core.arrays import Floats
-from wayfolk.core.cache import cached
 from wayfolk.core.clock import dates_from, is_weekend
 from wayfolk.core.errors import InputError
 from wayfolk.core.files import require_within, sha256_of
+from wayfolk.core.modes import Mode
 from wayfolk.core.problems import Problems
 from wayfolk.core.progress import Progress, quiet
 from wayfolk.core.settings.calibration import Calibration
@@ -39,13 +39,14 @@ from wayfolk.memory.store import BuiltInStore, Store
 from wayfolk.minds.knowledge.sources import gather
 from wayfolk.people.chains import ChainLibrary
 from wayfolk.people.classes import day_type
-from wayfolk.people.facts import Facts
+from wayfolk.people.facts import Facts, concerned_by
 from wayfolk.people.profile import load_profile, profile_bytes
 from wayfolk.people.sources.personas import personas_path
 from wayfolk.people.sources.stored import StoredPeople
 from wayfolk.people.town import Town, populate
-from wayfolk.planning.calibration import calibrate, constants_named
 from wayfolk.planning.journeys import Journeys
+from wayfolk.planning.sample_day import SampleDay
+from wayfolk.planning.settling import Settled
 from wayfolk.planning.situation import Situation, State
 from wayfolk.routing.itineraries import Router
 from wayfolk.routing.otp.router import check_for_otp, routers_for
@@ -53,7 +54,11 @@ from wayfolk.routing.outside import RegionRouter
 from wayfolk.routing.router import BuiltInRouter
 from wayfolk.runs.run import Run
 from wayfolk.simulation.built_in_world import BuiltInWorld
+from wayfolk.simulation.road_model import RoadModel, RoadsOnADay
 from wayfolk.simulation.world import World
+from wayfolk.traffic.assignment import RoadSystem
+from wayfolk.traffic.buses import BusRoutes
+from wayfolk.traffic.zones import Delays
 
 Part = TypeVar("Part")
 
@@ -61,16 +66,12 @@ Part = TypeVar("Part")
 _OF_THE_RUN_ALONE = {
     "start", "days", "meeting_share", "world", "learning", "facts", "changes", "mind", "panel", "panel_mind",
     "preset", "model", "base_url", "gain", "asking", "budget", "agent", "knowledge", "report", "evidence",
-    "observed", "nights_away",
+    "observed", "nights_away", "roads",
 }  # fmt: skip
 _READ_BY_THE_RUN = {"weather", "knowledge", "posts", "evidence", "templates", "planted"}
 _NOT_IN_CALIBRATION = {*_OF_THE_RUN_ALONE, "people", "population", "seed"}
+_ROUTERS_KEPT = 6
 _NOT_IN_PEOPLE = {*_OF_THE_RUN_ALONE, "weekdays_only", "familiar_share", "mode_shares", "prior", "noise"}
-
-
-@dataclass(frozen=True)
-class _Constants:
-    table: Floats
 
 
 class TravelModel:
@@ -96,6 +97,7 @@ class TravelModel:
         self._parts: dict[str, tuple[object, Any, Problems]] = dict(like._parts) if like else {}
         self._reading, self._news = Reading(study.encoding, self.problems), news
         self._stored = stored
+        self._routers: dict[object, tuple[City, City, RegionRouter]] = {}
         self.library = open_library(study.evidence, self._reading)
         if study.otp.url:
             check_for_otp(study)
@@ -156,31 +158,39 @@ class TravelModel:
         """Give the state constants for this type of day, fitted on the study's first ordinary such date."""
         if (kind := day_type(date)) in state.constants:
             return state
-        if frozen := self.town.tastes.calibration.constants.get(kind):
-            table = constants_named(frozen, self.study.calibration)
-            return replace(state, constants=state.constants | {kind: table})
+        return replace(
+            state, constants=state.constants | {kind: self.roads.ordinary(self.first_like(date)).constants}
+        )
+
+    def first_like(self, date: dt.date) -> dt.date:
+        """Return the study's first ordinary date of the same type."""
         days = (self.dates[0] + dt.timedelta(n) for n in count())
-        first = next(day for day in days if day_type(day) == kind and day not in self._holidays)
-        if first not in self._constants:
+        return next(day for day in days if day_type(day) == day_type(date) and day not in self._holidays)
 
-            def fit() -> _Constants:
-                return _Constants(calibrate(replace(self.assess(state, first), effects=())))
-
-            is_ours = not (self.own_router or self.study.otp.url)
-            self._constants[first] = (
-                cached(_Constants, (self._recipe, first), fit) if is_ours else fit()
-            ).table
-        return replace(state, constants=state.constants | {kind: self._constants[first]})
+    def roads_on(self, date: dt.date) -> RoadsOnADay:
+        people, end, level = self.town.population.people, self.study.evidence.end, 1.0
+        for effect in self.timeline.effects_on(date):
+            level *= 1 + (effect.ratios(end).get("car", 1) - 1) * concerned_by(effect, people).mean()
+        return self.roads.on(
+            self.first_like(date), *self.roads.days_on(self._ordinary, date), round(level, 2)
+        )
 
     def assess(self, state: State, date: dt.date) -> Situation:
         """Return what people know on the morning of a date."""
+        known = self.journeys(date, "known" if self.timeline.changes_the_city_on(date) else "ordinary")
+        really = self.journeys(date, "real") if self.town.city.scenario.surprises(date) else None
+        return self._situation(state, known, self.journeys(date, "base"), really)
+
+    def _situation(
+        self, state: State, known: Journeys, usual: Journeys, really: Journeys | None
+    ) -> Situation:
         return Situation(
-            date=date,
+            date=(date := known.date),
             study=self.study,
             town=self.town,
-            journeys=self.journeys(date, "known" if self.timeline.changes_the_city_on(date) else "ordinary"),
-            usual=self.journeys(date, "base"),
-            really=self.journeys(date, "real") if self.town.city.scenario.surprises(date) else None,
+            journeys=known,
+            usual=usual,
+            really=really,
             climate=with_changes(self._climate, self._cities["known"].scenario),
             facts=self.facts,
             effects=self.timeline.effects_on(date),
@@ -206,23 +216,67 @@ class TravelModel:
 
         The `ordinary` city is the known one without its strikes and holidays.
         """
-        routers: dict[int, RegionRouter] = {}
-        cities, router_for, study = self._cities, self._router_for, self.study
-        built_in, calibration = self.streets, self.town.tastes.calibration
 
         @lru_cache(4)
         def journeys(date: dt.date, view: str) -> Journeys:
-            if id(city := cities[view]) not in routers:
-                its = router_for(city)
-                beyond = its if type(its) is BuiltInRouter else built_in.for_city(city)
-                routers[id(city)] = RegionRouter(its, beyond, cities["base"], study.travel)
-            return Journeys(date, routers[id(city)], city, study.prior, calibration)
+            today = self.roads_on(date)
+            if view == "base":
+                return self._journeys_in(date, self._cities[view], None, today.usual)
+            return replace(
+                self._journeys_in(date, self._cities[view], today.buses, today.expected), longer=today.change
+            )
 
         return journeys
 
+    def _journeys_in(
+        self, date: dt.date, city: City, buses: RoadDelays | None = None, cars: Delays | None = None
+    ) -> Journeys:
+        if (key := (id(city), buses)) not in self._routers:
+            its = self._router_for(delayed := city.delayed_by(buses))
+            beyond = its if type(its) is BuiltInRouter else self.streets.for_city(delayed)
+            region = RegionRouter(its, beyond, self._cities["base"], self.study.travel)
+            self._routers = dict(list(self._routers.items())[-_ROUTERS_KEPT:]) | {
+                key: (city, delayed, region)
+            }
+        _, delayed, region = self._routers[key]
+        return Journeys(
+            date, region.in_traffic(cars), delayed, self.study.prior, self.town.tastes.calibration
+        )
+
     @property
     def region(self) -> RegionRouter:
-        return self.journeys(self.dates[0], "known").router
+        return self._journeys_in(self.dates[0], self._cities["known"]).router
+
+    @cached_property
+    def roads(self) -> RoadModel:
+        study, base, streets = self.study, self._cities["base"], self.streets
+        system = self._part(
+            "roads",
+            (id(streets), study.roads, study.world.congestion),
+            lambda _: RoadSystem(
+                base,
+                streets.streets(Mode.CAR).snapper,
+                study.roads,
+                congests=study.world.congestion,
+                threads=self.threads,
+            ),
+        )
+        timetable = self.town.city.timetable
+        buses = self._part(
+            "buses", (system, id(timetable.halts)), lambda _: BusRoutes(system, timetable, streets)
+        )
+
+        def plan_sample(date: dt.date, city: City, size: int) -> SampleDay:
+            self.progress("Settling the traffic", 0, 1)
+            usual = self._journeys_in(date, base)
+            situation = replace(self._situation(self.first_state(), usual, usual, None), effects=())
+            sample = SampleDay.plan(situation, self._journeys_in(date, city), system.zones, size=size)
+            self.progress("Settling the traffic", 1, 1)
+            return sample
+
+        kept = self._part("traffic", (self._recipe, self.own_router), lambda _: dict[object, Settled]())
+        recipe = None if self.own_router or study.otp.url else self._recipe
+        return RoadModel(study, self.town, system, buses, plan_sample, base=base, recipe=recipe, kept=kept)
 
     @cached_property
     def facts(self) -> Facts:
@@ -235,11 +289,11 @@ class TravelModel:
 
     def __getstate__(self) -> dict[str, Any]:
         """A worker on another machine works the rest out for itself."""
-        own = ("journeys", "facts", "embed", "_chains", "_parts", "progress")
+        own = ("journeys", "roads", "facts", "embed", "_chains", "_parts", "_routers", "progress")
         return {name: it for name, it in vars(self).items() if name not in own}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, progress=quiet, embed=Embedder().embed)
+        vars(self).update(state, progress=quiet, embed=Embedder().embed, _parts={}, _routers={})
 
     def _for(self, study: Study, news: Sequence[Heard] = (), stored: StoredPeople | None = None) -> Self:
         return type(self)(
@@ -293,7 +347,7 @@ class TravelModel:
     def _prepare_scenario(self, city: City, town: Town) -> None:
         study, fares = self.study, (it for fact, read_as in self._news for it in read_as.changes(fact))
         changes = [*study.changes, *(it for it in fares if isinstance(it, Fare))]
-        ordinary = apply_changes(town.city, changes, self.dates, self.problems)
+        self._ordinary = ordinary = apply_changes(town.city, changes, self.dates, self.problems)
         real = self._prepare_situations(ordinary)
         base = replace(town.city, places=real.places)  # With any events' venues.
         self.town, known = replace(town, city=real), base if real.scenario.is_empty else real.as_known()
@@ -313,9 +367,6 @@ class TravelModel:
         self._router_for = self.own_router or routers_for(study, self.streets, base, self.incidents)
         places = town.city.places.table.hash_rows().sum()
         self._recipe = self._own_inputs, study.model_dump_json(exclude=_NOT_IN_CALIBRATION), places
-        self._constants = self._part(
-            "constants", (self._recipe, self.own_router), lambda _: dict[dt.date, Floats]()
-        )
 
     def _prepare_situations(self, city: City) -> City:
         """Gather the run's rain, holidays, strikes and the like. Return the city with what they do to it."""

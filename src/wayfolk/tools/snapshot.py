@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from wayfolk.core.arrays import Arrays
 from wayfolk.core.errors import InputError
 from wayfolk.core.modes import Mode
 from wayfolk.memory.bank import Memory
@@ -16,7 +15,6 @@ from wayfolk.planning.agenda import Agenda
 from wayfolk.planning.joint import Meetings
 from wayfolk.planning.situation import Situation
 from wayfolk.routing.itineraries import Itineraries, Queries
-from wayfolk.routing.roads import Roads
 from wayfolk.runs.run import Run
 from wayfolk.tools.gazetteer import Gazetteer, Spot
 
@@ -26,8 +24,6 @@ class Snapshot(Situation):
     agenda: Agenda
     """What everyone means to do today."""
     meetings: Meetings
-    traffic: Arrays
-    """What the world kept of yesterday's."""
     memories: Mapping[int, list[Memory]]
     past: Run | None
     """The days that have been lived."""
@@ -36,13 +32,6 @@ class Snapshot(Situation):
     @cached_property
     def gazetteer(self) -> Gazetteer:
         return Gazetteer(self.town)
-
-    @cached_property
-    def roads(self) -> Roads:
-        roads = Roads(self.town.city.streets, self.study.world, weight=self.town.weight)
-        roads.restore(self.traffic)
-        roads.begin_day()
-        return roads
 
     @cached_property
     def reviews(self) -> pl.DataFrame:

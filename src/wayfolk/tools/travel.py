@@ -15,6 +15,7 @@ from wayfolk.core.vocabulary import Activity
 from wayfolk.routing.wording import route_names
 from wayfolk.tools.snapshot import Snapshot
 from wayfolk.tools.types import Few, PersonId, Result, Time, Where
+from wayfolk.traffic.delay import slowness
 
 _MOST_SQUARES, _SMALLEST_SQUARE_M = 1000, 100.0
 _COUNTED = (
@@ -138,16 +139,15 @@ def traffic_outlook(
     hours: Annotated[int, Field(ge=1, le=24)] = 2,
     person_id: PersonId | None = None,
 ) -> Outlook:
-    """How long a drive will take at each half hour, given yesterday's traffic and today's weather."""
+    """How long a drive will take at each half hour, given the traffic to expect and today's weather."""
     start, goal, from_s = city.spot(origin, person_id), city.spot(destination, person_id), seconds_of(time)
     times_s = range(from_s, min(from_s + hours * HOUR_S, DAY_END_S) + 1, HOUR_S // 2)
     found, _ = city.route(start, [goal] * len(times_s), Mode.CAR, times_s)
     found = found[is_first(found.options.query)]
     if not len(found):
         raise InputError(f"No road leads from {start.name} to {goal.name}. Try plan_route for other modes.")
-    here, there = (spot.xyz.repeat(len(found), axis=0) for spot in (start, goal))
-    slowness = city.roads.outlook(here, there, found.depart_s, city.climate(city.date))
-    minutes = (found.arrive_s - found.depart_s) * slowness / MINUTE_S
+    factor = slowness(city.study.world, city.climate(city.date), found.depart_s, 1.0)
+    minutes = (found.arrive_s - found.depart_s) * factor / MINUTE_S
     return Outlook(
         drives=[
             Drive(depart=hhmm(at_s), minutes=round(its, 1))

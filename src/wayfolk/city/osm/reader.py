@@ -28,6 +28,9 @@ MAX_MAP_BYTES = 1_000_000_000
 
 _KEYS = (*WAY_KINDS, "building", "barrier", "type", "landuse", *PLACE_KEYS)
 _UNKNOWN = "have a condition that cannot be read as a time or a size, so it was taken not to hold"
+_IS_SIGNAL = pl.col("tags").str.contains(",highway=traffic_signals") & ~pl.col("tags").str.contains(
+    ",(?:crossing=traffic_signals|traffic_signals=(?:crossing|pedestrian|emergency))"
+)
 _UNREADABLE = (RuntimeError, ValueError, osmium.InvalidLocationError)
 _CATEGORY_SCHEMA = {
     "category": pl.String,
@@ -57,6 +60,8 @@ class Ways:
     rules: list[StreetRules]
     barriers: dict[int, Rule]
     """By node, where not everyone may always pass."""
+    signals: Ints
+    """The nodes with traffic lights, other than those only for people crossing."""
     restrictions: list[Restriction]
     problems: list[Problem]
 
@@ -93,7 +98,11 @@ def _read(source: Path, path: Path, problems: Problems) -> tuple[Ways, pl.DataFr
     parts: dict[str, list[pl.DataFrame]] = {"n": [], "w": [], "r": []}
     features = []
     for objects in read_objects(source, _KEYS):
-        for kind, has_keys in (("n", _has("barrier")), ("w", _has(*WAY_KINDS)), ("r", pl.lit(True))):
+        for kind, has_keys in (
+            ("n", _has("barrier") | _IS_SIGNAL),
+            ("w", _has(*WAY_KINDS)),
+            ("r", pl.lit(True)),
+        ):
             parts[kind].append(objects.filter(pl.col("id").str.starts_with(kind) & has_keys))
         features.append(_features(objects.filter(~pl.col("id").str.starts_with("r"), _is_feature())))
     if not features:
@@ -126,11 +135,12 @@ def _read(source: Path, path: Path, problems: Problems) -> tuple[Ways, pl.DataFr
         ref=tag(streets, "ref"),
     )
     barriers, restrictions = (
-        _barriers(nodes, path.name, problems),
+        _barriers(nodes.filter(_has("barrier")), path.name, problems),
         _restrictions(relations, path.name, problems),
     )
+    signals = nodes.filter(_IS_SIGNAL)["id"].str.slice(1).cast(pl.Int64).to_numpy()
     return (
-        Ways(table, points(streets), rules, barriers, restrictions, problems.found),
+        Ways(table, points(streets), rules, barriers, signals, restrictions, problems.found),
         pl.concat(it.with_columns(place_id=_as_given(it["place_id"])) for it in features),
     )
 

@@ -15,6 +15,7 @@ from wayfolk.city.osm.access import (
     way_access,
 )
 from wayfolk.city.osm.conditions import Rule, Tags, variants
+from wayfolk.city.osm.lane_tags import LANE_KEYS, Lanes, lanes_of
 from wayfolk.city.osm.speed_tags import SPEED_KEYS, limit_kmh, parse_duration_s
 from wayfolk.core.vocabulary import Term
 
@@ -54,6 +55,7 @@ class StreetRules(NamedTuple):
     has_unknown_condition: bool
     is_reversible: bool
     """Its direction changes at times that the map does not give."""
+    lanes: Lanes
 
 
 class _Kind(NamedTuple):
@@ -64,7 +66,17 @@ class _Kind(NamedTuple):
 
 WAY_KINDS = ("highway", "railway", "public_transport", "man_made", "indoor", "route")
 """Every street has one of these keys."""
-STREET_KEYS = (*WAY_KINDS, *WAY_ACCESS_KEYS, *SPEED_KEYS, "area", "bridge", "tunnel", "location", "level=-")
+STREET_KEYS = (
+    *WAY_KINDS,
+    *WAY_ACCESS_KEYS,
+    *SPEED_KEYS,
+    *LANE_KEYS,
+    "area",
+    "bridge",
+    "tunnel",
+    "location",
+    "level=-",
+)
 """All that `street_rules` reads, as regular expressions."""
 
 _HIGHWAYS = {
@@ -134,6 +146,7 @@ def street_rules(tags: Tags) -> StreetRules | None:
         backward,
         versions.has_unknown,
         all(it.get("oneway") == "reversible" for it in versions.tags),
+        lanes_of(tags, is_one_way=not (forward.ever & backward.ever & BY_CAR)),
     )
 
 

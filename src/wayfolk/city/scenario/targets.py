@@ -8,7 +8,8 @@ import numpy as np
 
 from wayfolk.core.arrays import Bools, Floats, Ints
 from wayfolk.core.geo import crow_m, to_xyz
-from wayfolk.core.settings.changes import Change, Local
+from wayfolk.core.modes import Mode
+from wayfolk.core.settings.changes import Change, CloseRoad, Local
 
 Kind = TypeVar("Kind", bound=Change, covariant=True)
 
@@ -33,16 +34,26 @@ class Target(Generic[Kind]):
         return crow_m(xyz, to_xyz(*np.array([self.position]).T)) <= self.change.radius_m
 
 
+@dataclass(frozen=True, eq=False)
+class RoadDelays:
+    """What traffic and diversions add to the way from some halts to the next."""
+
+    halt: Ints
+    seconds: Floats
+    """By hour of the day, and by each of those halts."""
+
+
 @dataclass(frozen=True)
 class Scenario:
     targets: tuple[Target[Change], ...] = ()
     holidays: frozenset[dt.date] = frozenset()
     """The dates on which places keep Sunday's hours."""
     hides_surprises: bool = False
+    road_delays: RoadDelays | None = None
 
     @property
     def is_empty(self) -> bool:
-        return not (self.targets or self.holidays)
+        return not (self.targets or self.holidays or self.road_delays)
 
     def as_known(self) -> Self:
         """Return the scenario as people believe it to be each morning."""
@@ -57,6 +68,11 @@ class Scenario:
             and target.change.holds_on(date)
             and (target.change.is_known_on(date) or not self.hides_surprises)
         ]
+
+    def closed_to(self, mode: Mode, date: dt.date, time_s: Ints) -> tuple[Target[Change], ...]:
+        """Return the roads that a mode cannot use at one time."""
+        closures = self.on(date, CloseRoad)
+        return tuple(it for it in closures if mode.row.network in it.change.modes and it.is_during(time_s))
 
     def surprises(self, date: dt.date, kind: type[Change] = Change) -> bool:
         return any(not target.change.is_known_on(date) for target in self.on(date, kind))

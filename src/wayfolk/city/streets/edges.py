@@ -13,7 +13,7 @@ from wayfolk.city.osm.conditions import Rule
 from wayfolk.city.osm.reader import Ways
 from wayfolk.city.osm.street_tags import Level, Road
 from wayfolk.city.streets.areas import paths_across
-from wayfolk.core.arrays import Batch, Floats, Ints, is_first, is_last, spread
+from wayfolk.core.arrays import Batch, Bools, Floats, Ints, is_first, is_last, offsets_of, spread
 from wayfolk.core.clock import MINUTE_S
 from wayfolk.core.errors import InputError
 from wayfolk.core.geo import Lines
@@ -33,6 +33,12 @@ class Edges(Batch):
     """Forward and backward, a mask of those who may pass at some time."""
     limit_kmh: Floats
     """Forward and backward, the highest at any time."""
+    lanes: Ints
+    """Forward and backward, as are the next two: those that are open to all traffic."""
+    has_bus_lane: Bools
+    has_signal: Bools
+    """Along it or at its end."""
+    is_roundabout: Bools
 
 
 class Cut(NamedTuple):
@@ -69,7 +75,9 @@ def cut_ways(ways: Ways, *, file: str, problems: Problems) -> Cut:
 
     on_barrier = np.where(barrier[starts] == barrier[ends], barrier[starts], -1)
     on_barrier[(node_id[starts] < 0) & (node_id[ends] < 0)] = -1  # A ring from a barrier and back to it.
-    edges, timed = _with_rules(ways, tail, head, way[starts].astype(np.int32), on_barrier)
+    signals = offsets_of(np.isin(node_id, ways.signals))
+    has_signal = np.column_stack([signals[ends + 1] > signals[starts + 1], signals[ends] > signals[starts]])
+    edges, timed = _with_rules(ways, tail, head, way[starts].astype(np.int32), on_barrier, has_signal)
     _time_ferries(ways, edges, lines.length_m, file, problems)
     return Cut(edges, lines, node_ids[junctions], timed)
 
@@ -90,7 +98,7 @@ def _with_barrier_edges(nodes: pl.DataFrame, barriers: list[int]) -> pl.DataFram
 
 
 def _with_rules(
-    ways: Ways, tail: Ints, head: Ints, way: Ints, barrier: Ints
+    ways: Ways, tail: Ints, head: Ints, way: Ints, barrier: Ints, has_signal: Bools
 ) -> tuple[Edges, list[tuple[int, Rule]]]:
     number = ways.table["rules"].to_numpy()[way]
     road, level = np.array([(it.road, it.level) for it in ways.rules], dtype=np.int8)[number].T.copy()
@@ -103,7 +111,11 @@ def _with_rules(
     of_arc = np.where(barrier[:, None] >= 0, len(along) + barrier[:, None], of_way)
     limit_kmh = np.array([max(it.limit_kmh) for it in along], dtype=np.float64)[of_way]
     timed = [(arc, rules[of_arc.flat[arc]]) for arc in np.flatnonzero(varies[of_arc]).tolist()]
-    return Edges(tail, head, way, road, level, ever[of_way] & ever[of_arc], limit_kmh), timed
+    lanes, has_bus_lane, is_roundabout = (
+        np.array(column)[number] for column in zip(*(it.lanes for it in ways.rules), strict=True)
+    )
+    layout = lanes.astype(np.int8), has_bus_lane, has_signal, is_roundabout
+    return Edges(tail, head, way, road, level, ever[of_way] & ever[of_arc], limit_kmh, *layout), timed
 
 
 def _time_ferries(ways: Ways, edges: Edges, length_m: Floats, file: str, problems: Problems) -> None:

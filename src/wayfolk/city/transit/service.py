@@ -13,6 +13,7 @@ from wayfolk.city.transit.timetable import Runs, Timetable
 from wayfolk.core.arrays import Batch, Bools, Ints, group_offsets, is_first, offsets_of, spread, sum_within
 from wayfolk.core.clock import DAY_END_S, DAY_START_S, MINUTE_S
 from wayfolk.core.geo import to_xyz
+from wayfolk.core.hourly import at_time
 from wayfolk.core.settings import changes as kinds
 
 
@@ -122,6 +123,13 @@ def service_on(date: dt.date, timetable: Timetable, scenario: Scenario) -> Servi
         so_far_s = np.cumsum(
             extra_s * (on_its_lines(speed) & speed.is_during(calls.arrive_s)), dtype=np.int64
         )
+        _postpone(calls, so_far_s - so_far_s[service.first_call[calls.run]])
+    if traffic := scenario.road_delays:
+        hop, extra_s = np.flatnonzero(np.isin(calls.halt, traffic.halt)), np.zeros(len(calls))
+        extra_s[hop + 1] = at_time(
+            traffic.seconds, calls.depart_s[hop], np.searchsorted(traffic.halt, calls.halt[hop])
+        )
+        so_far_s = np.cumsum(extra_s.round(), dtype=np.int64)
         _postpone(calls, so_far_s - so_far_s[service.first_call[calls.run]])
     for delay in scenario.on(date, kinds.Delay):
         is_held = service.any_by_run(on_its_lines(delay) & delay.is_during(calls.depart_s))[calls.run]

@@ -30,7 +30,7 @@ class Calibration(Settings):
     fitted: tuple[str, ...] = ()
     """The observed data that it was fitted to."""
     held_out: tuple[str, ...] = ()
-    """The zones, lines and stops whose data was kept out of the fit."""
+    """The zones, lines, stops and counts whose data was kept out of the fit."""
     outings: float = Field(0.0, ge=-10, le=10)
     """Utility of adding shopping, an outing or errands to a day. It sets the number of trips."""
     trip_lengths: ByLength = Field({})
@@ -47,6 +47,8 @@ class Calibration(Settings):
     """Utility of boarding a line."""
     stops: dict[str, Constant] = Field({})
     """Utility of boarding at a stop."""
+    traffic: dict[str, Annotated[float, Field(ge=0, le=100)]] = Field({})
+    """Factors on the traffic that is not the people's own: goods on the map, and each road that leaves it."""
     constants: dict[str, dict[str, ByMode]] = Field({})
     """The profile's own utility of each mode, by type of day, metres travelled and traveller."""
 

@@ -165,6 +165,12 @@ class CloseRoad(Local):
     """A name, a number such as A48, or an OSM way such as w1234. Without it, every street in the area."""
     modes: tuple[Literal["car", "bicycle"], ...] = Field(("car",), min_length=1)
     """Those that it is closed to."""
+    except_buses: bool = False
+    """Buses may still pass. Otherwise a road that is closed to cars diverts them."""
+
+    @property
+    def stops_buses(self) -> bool:
+        return "car" in self.modes and not self.except_buses
 
     @model_validator(mode="after")
     def _is_somewhere(self) -> Self:

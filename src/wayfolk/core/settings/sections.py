@@ -90,6 +90,8 @@ class Prior(Settings):
     """The same for cycling. Changing either brings in both."""
     route_scale: float = Field(0.15, gt=0, le=1)
     """Noise in the choice of route, against that in the choice of mode."""
+    place_scale: float = Field(0.4, gt=0, le=1)
+    """The same for the choice of place. It counts where a scenario makes drives longer or shorter."""
 
 
 class Noise(Settings):
@@ -143,8 +145,10 @@ class Observed(Settings):
     """On a weekday, counting those who stay at home."""
     boardings: Path | None = None
     """A table of a weekday's boardings, by line or by stop."""
+    counts: Path | None = None
+    """A table of traffic counts, with lon, lat and vehicles."""
     held_out: Literal["half"] | tuple[str, ...] = ()
-    """Home zones, lines and stops to keep out of the fit, as a test of it. `half` is every second."""
+    """Home zones, lines, stops and counts to keep out of the fit, as a test of it. `half` is every second."""
 
     @property
     def given(self) -> list[str]:
@@ -190,7 +194,7 @@ class Conditions(Settings):
     capacity: bool = True
     """Vehicles fill up with the real people whom the sample stands for."""
     congestion: bool = True
-    """Drives take longer where many drove the day before."""
+    """Traffic delays cars and buses. Without it, drives meet only the usual peaks."""
     weather: Literal["none", "generated"] | str = "none"
     """`none`, `generated`, or a CSV file with time, rain_mm and temperature_c."""
     holidays: Literal["auto", "none"] | str = Field("auto", pattern=r"^(auto|none|[A-Za-z]{2}(-.{1,30})?)$")

@@ -35,6 +35,7 @@ from wayfolk.core.settings.sections import (
     TripPlanner,
     one_or_more,
 )
+from wayfolk.core.settings.traffic import Roads
 from wayfolk.core.text import known_encoding
 from wayfolk.core.vocabulary import MINDS, MindName, ModelUse, PanelMindName
 
@@ -108,6 +109,7 @@ class Study(Settings):
     observed: Observed = Observed()
     outside: Outside = Outside()
     world: Conditions = Conditions()
+    roads: Roads = Roads()
     evidence: Evidence = Evidence()
     learning: Learning = Learning()
     travel: Travel = Travel()

@@ -11,6 +11,7 @@ from wayfolk.core.settings.base import Settings
 from wayfolk.core.settings.models import ToolServer
 from wayfolk.core.settings.sections import Fact, Trouble
 from wayfolk.core.settings.study import Study
+from wayfolk.core.settings.traffic import Screenline
 
 _EXAMPLES = {
     "verdicts": False,
@@ -18,7 +19,10 @@ _EXAMPLES = {
     "zones": "zones.csv",
     "places": "places.csv",
     "calibration": "calibration.toml",
-    **{it: f"{it}.csv" for it in ("commutes", "commute_modes", "commute_lengths", "lengths", "boardings")},
+    **{
+        it: f"{it}.csv"
+        for it in ("commutes", "commute_modes", "commute_lengths", "lengths", "boardings", "counts")
+    },
     "trips_a_person": 2.6,
     "personas": "example",
     "eqasim": "eqasim-output",
@@ -41,6 +45,7 @@ _EXAMPLES = {
     "url": "http://localhost:9000/mcp",
     "token_variable": "CINEMA_TOKEN",
     "line": "30",
+    "points": [[-2.99, 51.55], [-2.99, 51.6]],
     "text": "It is raining heavily all day.",
 }
 
@@ -72,12 +77,20 @@ def study_text(
                 f"[{name}]",
                 *_section(type(field.default), {}, examples),
             ]
-    for name, kind in (("fact", Fact), ("world.trouble", Trouble), ("agent.server", ToolServer)):
+    lists: dict[str, type[Settings]] = {
+        "fact": Fact,
+        "world.trouble": Trouble,
+        "roads.screenline": Screenline,
+        "agent.server": ToolServer,
+    }
+    for name, kind in lists.items():
         lines += [
             "",
             *_comment(kind.__doc__),
             f"# [[{name}]]",
-            *_section(kind, {}, {"from": start, "until": start}),
+            *_section(
+                kind, {}, {"from": start, "until": start} | ({"name": "river"} if kind is Screenline else {})
+            ),
         ]
     lines += ["", "## A scenario's changes, each under [[change]], go here or in a file for --scenario."]
     return "\n".join(lines) + "\n"

@@ -20,7 +20,7 @@ from wayfolk.routing.streets import speeds
 _COSTS_PER_SECOND = 100
 _BUSY_S = np.array([6, 22]) * HOUR_S
 _BOUNDS_A_DAY = 3
-_ENTRY_S = 10 * MINUTE_S
+ENTRY_S = 10 * MINUTE_S
 """What a driver would rather lose than cut through streets that are for reaching a destination only."""
 
 
@@ -129,5 +129,5 @@ class ArcCosts:
         pace = speeds.pace(self._mode, self._travel, self._road[arcs], access, limit_kmh)
         seconds = pace * self._length_m[arcs]
         if self._mode == Mode.CAR:
-            seconds += _ENTRY_S * (self._is_entry[arcs] & (access & BY_CAR == DRIVE))
+            seconds += ENTRY_S * (self._is_entry[arcs] & (access & BY_CAR == DRIVE))
         return Costs(pace, np.rint(seconds * _COSTS_PER_SECOND).clip(1, UNREACHED).astype(np.int64))

@@ -7,6 +7,7 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from wayfolk.city.city import City
 from wayfolk.city.osm.conditions import minute_of
@@ -144,6 +145,15 @@ class StreetNetwork:
             stretches, _ = self._search(starts, ends, 0, None)
         piece, points = self._streets.lines.cut(self._edge[stretches.arc], stretches.from_m, stretches.to_m)
         return Lines.between(origins, stretches.path[piece], points, destinations)
+
+    def arcs_along(self, origins: Snaps, destinations: Snaps) -> csr_array:
+        """Return the share of each arc that each path covers, with every street at its best."""
+        stretches, _ = self._search(origins, destinations, 0, None)
+        share = np.abs(stretches.to_m - stretches.from_m) / self._length_m[self._edge[stretches.arc]].clip(
+            min=0.01
+        )
+        where = stretches.path, self._costs.arcs.original[stretches.arc]
+        return csr_array((share, where), shape=(len(origins), 2 * len(self._length_m)))
 
     def _prepare(self, bound: int) -> tuple[Search, Costs]:
         costs = self._costs.bound(bound)
