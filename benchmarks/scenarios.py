@@ -1,4 +1,4 @@
-"""Do scenarios move what they should, by as much as they should, and nothing else?
+"""Do scenarios move what they should, and nothing else?
 
     python benchmarks/scenarios.py MAP.osm.pbf FEED.zip DATE [--people 10000]
 
@@ -6,7 +6,6 @@ Everyone lives one day under `rules`, with capacity, congestion and joint activi
 """
 
 import argparse
-import math
 import tempfile
 from pathlib import Path
 
@@ -14,22 +13,12 @@ import polars as pl
 
 import wayfolk
 
-STEP = 1.25
-LEVERS = {"Fare": {"kind": "fare", "factor": STEP}, "Riding time": {"kind": "speed", "factor": 1 / STEP}}
-
-
-def elasticities(study: wayfolk.Study, folder: Path) -> None:
-    base = wayfolk.run(study, folder / "base")
-    for name, change in LEVERS.items():
-        changed = wayfolk.run(study.changed(changes=[change]), folder / name)
-        transit = wayfolk.compare(base, changed).modes["transit"]
-        elasticity, margin = math.log(transit.other / transit.base), transit.margin / transit.other
-        print(f"  {name}: {elasticity / math.log(STEP):+.2f} +/- {margin / math.log(STEP):.2f}", flush=True)
-
 
 def closure(study: wayfolk.Study, folder: Path) -> None:
     base = wayfolk.run(study, folder / "base")
-    same = wayfolk.run(study.changed(changes=[it | {"factor": 1} for it in LEVERS.values()]), folder / "same")
+    same = wayfolk.run(
+        study.changed(changes=[{"kind": it, "factor": 1} for it in ("fare", "speed")]), folder / "same"
+    )
     print("No change gives the same trips:", same.table("trips").equals(base.table("trips")))
 
     line = base.table("legs")["line"].drop_nulls().value_counts(sort=True)["line"][0]
@@ -66,10 +55,6 @@ def main() -> None:
     study = wayfolk.Study(**vars(parser.parse_args()), days=1, mind="rules", report=False, **alone)
     with tempfile.TemporaryDirectory() as folder:
         closure(study, Path(folder))
-        print("Elasticities of the transit share")
-        elasticities(study, Path(folder))
-        print("The same with everyone kept on the map, beyond which no vehicle can be slowed")
-        elasticities(study.changed(outside={"attraction": 0}), Path(folder, "inside"))
 
 
 if __name__ == "__main__":

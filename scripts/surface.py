@@ -38,6 +38,8 @@ MEMBERS = {
 }
 """The public ones. These classes' other members serve Wayfolk's own packages."""
 
+MOVED = {Standing: Comparison.__module__}
+"""Each was released in that module, from which it can still be imported."""
 RECORDS = (
     *(wayfolk.Prompt, wayfolk.Reply, Evaluation, Comparison, Difference, Standing),
     *(Queries, Itineraries, Options, Legs, Departures, Observations),

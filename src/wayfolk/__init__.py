@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from wayfolk.api.appraise import appraise
     from wayfolk.api.calibrate import calibrate
     from wayfolk.api.evaluate import evaluate
     from wayfolk.api.report import compare
@@ -30,6 +31,7 @@ __all__ = [
     "TravelModel",
     "WayfolkError",
     "World",
+    "appraise",
     "calibrate",
     "compare",
     "evaluate",
@@ -52,6 +54,7 @@ _HOMES = {
     "WayfolkError": "core.errors",
     "World": "simulation.world",
     "open_run": "runs.run",
+    "appraise": "api.appraise",
     "calibrate": "api.calibrate",
     "evaluate": "api.evaluate",
     "compare": "api.report",

@@ -63,18 +63,17 @@ def base(study, calibrated, tmp_path_factory):
 
 
 def test_every_kind_of_data_is_met_better_even_where_it_was_held_out(calibrated):
-    scores = {
-        (it.data, it.use): (was.score, it.score)
-        for was, it in zip(calibrated.before, calibrated.after, strict=True)
-    }
+    before, after = (
+        {(it.data, it.use): it.score for it in checks} for checks in (calibrated.before, calibrated.after)
+    )
     for key in (
         ("commute_modes", "fitted"),
         ("commute_modes", "held out"),
         ("trips_a_person", "fitted"),
         ("lengths", "fitted"),
     ):
-        assert scores[key][1] < scores[key][0] / 2, key
-    assert scores["commutes", "fitted"][1] > scores["commutes", "fitted"][0]
+        assert after[key] < before[key] / 2, key
+    assert after["commutes", "fitted"] > before["commutes", "fitted"]
     assert any("bicycle +" in line for line in calibrated.changes)
 
 

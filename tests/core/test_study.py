@@ -67,6 +67,7 @@ def test_every_default_shown_in_a_new_study_file_is_the_real_one(read, tmp_path)
     examples |= {
         "knowledge": {"file", "posts"},
         "otp": {"url"},
+        "prior": {"day_cap", "concessions"},
         "roads": {"screenlines"},
         "evidence": {"file"},
     }

@@ -17,6 +17,7 @@ from wayfolk.core.settings.changes import read_scenario
 from wayfolk.drafting import phrases
 from wayfolk.drafting.clauses import clauses_of
 from wayfolk.drafting.draft import draft
+from wayfolk.drafting.form import form_of
 from wayfolk.drafting.times import times_in
 from wayfolk.minds.prompting import Prompter, read_templates
 
@@ -77,6 +78,40 @@ def test_a_word_such_as_double_beats_the_models_arithmetic(drafted, request_, ki
     assert drafted(request_, {"kind": kind, "percent": 300}).changes[0].factor == factor
 
 
+@pytest.mark.parametrize(
+    ("request_", "entry", "settings"),
+    [
+        (
+            "Bring in a 20 mph limit on residential streets",
+            {"kind": "road_speed", "limit": 20},
+            {"mph": 20, "class": ["residential"]},
+        ),
+        (
+            "Add two lanes to Lantern Road",
+            {"kind": "road_lanes", "road": "Lantern Road"},
+            {"road": "Lantern Road", "add": 2},
+        ),
+        (
+            "Build a cycle track along Cedar Street",
+            {"kind": "cycle_route", "road": "Cedar Street"},
+            {"road": "Cedar Street"},
+        ),
+        (
+            "Put 300 flats at -32.95,41.03",
+            {"kind": "development", "near": "-32.95,41.03", "homes": 300},
+            {"near": "-32.95,41.03", "homes": 300},
+        ),
+        ("Cap fares at £3 a day", {"kind": "fare", "price": 3}, {"day_cap": 3}),
+        ("Make buses free for under-22s", {"kind": "fare", "percent": -100}, {"factor": 0, "ages": [0, 21]}),
+    ],
+)
+def test_street_works_developments_and_concessions_are_drafted(prepared, drafted, request_, entry, settings):
+    (clause,) = clauses_of(request_, prepared.town.city, [])
+    assert clause.kinds == [entry["kind"]]
+    assert {*entry} == {*form_of(clause, [])["properties"]["changes"]["items"]["anyOf"][0]["properties"]}
+    assert drafted(request_, entry).as_json()["changes"] == [{"kind": entry["kind"]} | settings]
+
+
 def test_what_cannot_be_expressed_or_found_or_was_not_used_is_said(drafted):
     found = drafted(
         "Close line 99, build a tower, and raise fares by 10% for 300 people at weekends",
@@ -98,7 +133,7 @@ def test_what_cannot_be_expressed_or_found_or_was_not_used_is_said(drafted):
         ("Put on a new tram between Mill and Quay and run it hourly", [["frequency", "add_line"]]),
         ("Only 9 degrees and with 4 mm of rain", [["weather", "situation"]]),
         ('Tell people that "the fare is free and the M is shut"', [["news"]]),
-        ("Build flats by the river; slow the M by a tenth", [["cannot"], ["speed"]]),
+        ("Build a stadium by the river; slow the M by a tenth", [["cannot"], ["speed"]]),
     ],
 )
 def test_each_clause_is_offered_only_the_kinds_that_its_words_fit(town, request_, kinds):

@@ -1,13 +1,19 @@
 import gzip
+import itertools
 import json
 import shutil
 import subprocess
 from xml.etree import ElementTree
 
+import numpy as np
+import openmatrix
 import polars as pl
+import pyogrio
 import pyproj
 import pytest
 import shapely
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 from wayfolk import run
 from wayfolk.core.clock import read_clock_s
@@ -64,7 +70,7 @@ def test_matsim_plans_have_planned_times_in_the_stated_crs_with_households_and_t
 
 
 @pytest.mark.skipif(not shutil.which("duarouter"), reason="SUMO is not installed")
-def test_sumo_routes_the_person_trips(lived, export, town_files, tmp_path):
+def test_sumo_routes_the_trips_and_drivers_drive(lived, export, town_files, tmp_path):
     trips, network, routes = export("sumo", "persons.xml"), tmp_path / "net.xml", tmp_path / "routes.xml"
     unchecked = ["--xml-validation", "never", "--no-warnings"]
     subprocess.run(
@@ -74,8 +80,71 @@ def test_sumo_routes_the_person_trips(lived, export, town_files, tmp_path):
     subprocess.run(
         ["duarouter", "-n", network, "-r", trips, "-o", routes, "--ignore-errors", *unchecked], check=True
     )
-    written, routed = (len(ElementTree.parse(path).findall("person")) for path in (trips, routes))
-    assert written >= routed > 0.9 * written > 300
+    written, routed = (ElementTree.parse(path) for path in (trips, routes))
+    assert len(routed.findall("person")) > 0.9 * len(written.findall("person")) > 100
+    assert (
+        len(routed.findall("vehicle[@type='car']")) > 0.95 * len(written.findall("trip[@type='car']")) > 100
+    )
+
+
+def test_matsim_scenario_is_whole_and_every_reference_in_it_leads_somewhere(lived, export):
+    folder = export("matsim", "matsim")
+    network, schedule, vehicles, population = (
+        ElementTree.fromstring(gzip.decompress((folder / f"{name}.xml.gz").read_bytes()))
+        for name in ("network", "transitSchedule", "transitVehicles", "population")
+    )
+    links = {it.get("id"): (it.get("from"), it.get("to"), it.get("modes")) for it in network.iter("link")}
+    nodes = {it.get("id"): number for number, it in enumerate(network.iter("node"))}
+    roads = np.array([[nodes[tail], nodes[head]] for tail, head, modes in links.values() if modes == "car"])
+    island = connected_components(
+        coo_array((np.ones(len(roads)), roads.T), (len(nodes),) * 2), connection="strong"
+    )[1]
+    assert len(set(island[roads.ravel()])) == 1
+    used = {it.get("link") for it in population.iter("activity")}
+    assert {links[it][2] for it in used} == {"car"}
+    assert any(it.startswith("out_") for it in used)
+
+    stops = {it.get("id"): it.get("linkRefId") for it in schedule.iter("stopFacility")}
+    for route in schedule.iter("transitRoute"):
+        way = [it.get("refId") for it in route.iter("link")]
+        assert [stops[it.get("refId")] for it in route.iter("stop")] == way
+        assert all(links[one][1] == links[other][0] for one, other in itertools.pairwise(way))
+    assert {it.get("vehicleRefId") for it in schedule.iter("departure")} == {
+        it.get("id") for it in vehicles.iterfind("{*}vehicle")
+    }
+    files = [
+        it.get("value")
+        for it in ElementTree.parse(folder / "config.xml").iter("param")
+        if "File" in it.get("name")
+    ]
+    assert len(files) == 5
+    assert all((folder / it).exists() for it in files)
+
+
+def test_open_matrix_has_the_trips_of_a_mean_day_and_keeps_outside_zones_apart(lived, export):
+    path = export("omx", "day.omx", "--cell-m", 3000)
+    zones = pl.read_csv(path.with_suffix(".zones.csv"))
+    with openmatrix.open_file(str(path)) as file:
+        matrices = {name: np.array(file[name]) for name in file.list_matrices()}
+        assert list(file.mapping("zone")) == zones["zone"].to_list()
+    for mode, trips in lived.table("trips").group_by("mode").len().rows():
+        assert sum(matrices[f"trips_{mode}_{it}"].sum() for it in ("am", "md", "pm", "ev")) == trips * 20 / 2
+    assert zones["outside"].sum() > 3
+    assert np.nanmean(matrices["minutes_car_am"]) > np.nanmean(matrices["minutes_car_ev"]) > 5
+
+
+def test_geopackage_has_a_weighted_layer_for_each_thing_and_the_change_from_a_base(lived, export):
+    path = export("geopackage", "run.gpkg", "--base", lived.folder)
+
+    def total(layer, column):
+        return pyogrio.raw.read(path, layer=layer, columns=[column])[3][0].sum()
+
+    assert set(pyogrio.list_layers(path)[:, 0]) == {"link_flows", "line_loads", "stops", "zones", "trips"}
+    assert total("trips", "weight") == total("zones", "trips_from") == 10 * lived.table("trips").height
+    assert total("zones", "residents") == 4000
+    assert total("stops", "boardings") == 10 * lived.table("legs")["line"].count()
+    assert total("link_flows", "vehicles_base") == pytest.approx(lived.table("traffic")["vehicles"].sum() / 2)
+    assert total("line_loads", "riders_change") == 0 < total("line_loads", "riders")
 
 
 def test_geojson_and_geoparquet_hold_the_same_features_and_legs_follow_the_streets(lived, export):

@@ -32,7 +32,7 @@ def python():
             yield f"python {name}({one.name}) {how}: {default}"
     for kind in surface.RECORDS:
         yield from (
-            f"python {kind.__module__}.{kind.__name__}.{field.name} at {place}"
+            f"python {surface.MOVED.get(kind, kind.__module__)}.{kind.__name__}.{field.name} at {place}"
             for place, field in enumerate(dataclasses.fields(kind))
         )
 

@@ -122,7 +122,7 @@ def test_bus_lane_passes_the_queue(bridges):
 
 @pytest.mark.parametrize(
     ("change", "minutes"),
-    [({}, [3.4, 3.4]), ({"hours": "07:00-10:00"}, [3.4, 0]), ({"except_buses": True}, [0, 0])],
+    [({}, [5.1, 4.3]), ({"hours": "07:00-10:00"}, [5.1, 0]), ({"except_buses": True}, [0, 0])],
 )
 def test_closed_road_diverts_the_bus(bridges, change, minutes):
     town = bridges()

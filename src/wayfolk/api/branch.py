@@ -9,6 +9,7 @@ from pathlib import Path
 from wayfolk.core.clock import dates_from
 from wayfolk.core.errors import InputError
 from wayfolk.core.files import replacing
+from wayfolk.core.settings.changes import Development
 from wayfolk.core.settings.study import Study
 from wayfolk.llm.journal import JOURNAL_FILE, Journal
 from wayfolk.runs.folders import differences
@@ -30,6 +31,8 @@ def as_branch(study: Study, trunk: Run, out: Path) -> Study:
     warmed = trunk.study
     first = dates_from(trunk.dates[0], earlier.days + 1, weekdays_only=warmed.weekdays_only)[-1]
     new = [change for change in study.changes if change not in warmed.changes]
+    if any(isinstance(change, Development) for change in new):
+        raise InputError("A development brings new people, which a branch cannot. Run it without --branch.")
     if over := [change for change in new if change.until and change.until < first]:
         raise InputError(
             f"A change ({over[0].kind}) ends before the branch begins, on {first}. Move its dates."
@@ -76,6 +79,7 @@ def copy_days(trunk: Run, wanted: Manifest, out: Path) -> None:
                     "news",
                     "grounds",
                     "traffic",
+                    "service",
                 )
             }
             branch = Branch(trunk=str(trunk.folder.resolve()), days=len(trunk.dates))

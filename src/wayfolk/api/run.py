@@ -39,6 +39,7 @@ from wayfolk.runs.run import Run, open_run
 from wayfolk.runs.writer import RunWriter, open_writer
 from wayfolk.simulation.cluster import open_cluster
 from wayfolk.simulation.day import live_day
+from wayfolk.simulation.road_tables import service_run
 from wayfolk.simulation.simulation import Simulation
 from wayfolk.simulation.tables import daily_tables, people_table, single_tables
 from wayfolk.simulation.travel_model import TravelModel
@@ -180,7 +181,11 @@ def _live_days(
         manifest.seconds = {step: round(seconds, 2) for step, seconds in simulation.stopwatch.seconds.items()}
         manifest.incidents = added_up([*earlier, *prepared.incidents.found, *met])
         manifest.mode_constants |= {kind: named_constants(table) for kind, table in state.constants.items()}
-        manifest.traffic = manifest.traffic | {dates[done]: prepared.roads_on(dates[done]).gaps}
+        roads = prepared.roads_on(date := dates[done])
+        manifest.traffic = manifest.traffic | {date: roads.gaps}
+        manifest.service = manifest.service | {
+            date: service_run(prepared.town.city.delayed_by(roads.buses), date)
+        }
         writer.finish_day(
             dates[done], counts, {"world": world.save(), **state.save()}, asdict(journal.usage())
         )

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from wayfolk.city.gtfs.archive import Archive
+from wayfolk.city.gtfs.fares import Fares
 from wayfolk.city.gtfs.merge import read_timetable
 from wayfolk.city.land_use.assumed_places import with_assumed_places
 from wayfolk.city.land_use.hours import OpenHours
@@ -65,6 +66,8 @@ class City:
     served_stops: pl.DataFrame
     """The feeds' own stops: name, lon, lat and the `calls` of a normal day."""
     scenario: Scenario = field(default_factory=Scenario)
+    fares: Fares | None = None
+    """The feeds' own, where a study uses them."""
 
     def as_known(self) -> Self:
         """Return the city as people believe it to be each morning."""

@@ -39,6 +39,7 @@ for command in (
     evaluation.evaluate,
     scenario.scenario,
     comparison.compare,
+    comparison.appraise,
     evidence.evidence,
     results.report,
     results.export,

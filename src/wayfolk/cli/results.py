@@ -51,20 +51,26 @@ def report(
 def export(
     run: Annotated[Path, Argument(metavar="RUN", help="The run folder, or for gama a study file.")],
     to: Annotated[
-        str, Option(metavar="FORMAT", help="matsim, sumo, geojson, geoparquet, od, diaries or gama.")
+        str,
+        Option(
+            metavar="FORMAT", help="matsim, sumo, geojson, geoparquet, geopackage, omx, od, diaries or gama."
+        ),
     ],
     out: Annotated[Path, Option(metavar="PATH", help="A file, or for matsim, diaries and gama a folder.")],
-    date: Annotated[dt.date | None, date_flag("[default: the first; for od and diaries, all]")] = None,
+    date: Annotated[dt.date | None, date_flag("[default: the first; for tables and matrices, all]")] = None,
     crs: Annotated[
         str | None, Option(metavar="EPSG", help="For matsim. [default: the local UTM zone]")
     ] = None,
     cell_m: Annotated[
-        float | None, Option(metavar="N", min=50, max=100_000, help="For od: squares, in place of zones.")
+        float | None, Option(metavar="N", min=50, max=100_000, help="Squares, in place of zones.")
+    ] = None,
+    base: Annotated[
+        Path | None, Option(metavar="RUN", help="For geopackage: the run to compare with.")
     ] = None,
 ) -> None:
     """Write a run in another tool's format."""
     from wayfolk.api.export import export as export_run
 
     with progress_bars() as progress:
-        done = export_run(run, to, out, date=date, crs=crs, cell_m=cell_m, progress=progress)
+        done = export_run(run, to, out, date=date, crs=crs, cell_m=cell_m, base=base, progress=progress)
     say(done)

@@ -57,12 +57,23 @@ _CUES = {
         r"strike|walk\w* ?out|industrial|lockdown|holiday|demic|virus|outbreak|snow|storm|heat|smog"
         r"|pollut|wind|rain|fuel|petrol|christmas|situation|\bhot\b|\bcold",
     ),
-    CANNOT: (
-        r"\b(?:build|construct|widen|homes|houses|flats|plant|limit)"
-        r"|(?:cycle|bike) (?:track|lane|route|path|way)",
+    "road_speed": (
+        r"speed limit|\d ?(?:mph|km/h|kph)",
+        r"limit|mph|zone|ROAD|\b(?:streets?|roads?|cars?|traffic)\b",
     ),
+    "road_lanes": (r"(?<!cycle )(?<!bike )\blanes?\b|\bwiden|\bnarrow",),
+    "add_road": (
+        r"\b(?:new|build|construct|add|open)\w*(?: an?| new|(?: |-)(?:relief|link|foot|cycle|road|and|walking"
+        r"|cycling|pedestrian))* ?(?:road|street|bridge|path|bypass|tunnel)\b",
+    ),
+    "cycle_route": (r"(?:cycle|bike|cycling) ?(?:track|lane|route|way)|protect\w* (?:for )?(?:cycl|bik)",),
+    "development": (
+        r"(?:\d|thousand|hundred) (?:[a-z]+ ){0,2}(?:homes|houses|flats|dwellings|apartments|jobs)\b",
+    ),
+    CANNOT: (r"\b(?:build|construct|plant)",),
 }
 """A kind fits a clause that matches all of its patterns."""
+_BUILT = ("development", "add_road", "cycle_route", "road_lanes", "road_speed")
 _MEANINGS = {sign: word for word, sign in SIGNS.items()}
 _BREAK = re.compile(
     r"[;.!?] (?:[Aa]nd |[Aa]lso,? |[Tt]hen )?|,? (?:and|while|but|then|plus|so that) (?:then |also )?|, "
@@ -121,6 +132,8 @@ def clauses_of(request: str, city: City, left_out: list[str]) -> list[Clause]:
 def _is_another(before: list[str], kinds: list[str], words: str, gap: str) -> bool:
     if not (before and kinds) or _GOES_ON.search(words) or (kinds == [CANNOT] and "while" in gap):
         return False
+    if before == kinds == ["development"] and "PLACE" not in words and "STOP" not in words:
+        return False
     is_its_timetable = "add_line" in before and "LINE" not in words and {*kinds} <= {"frequency", "speed"}
     is_one_forecast = {*before, *kinds} <= {"weather", "situation"} and "weather" in {*before} & {*kinds}
     return not (
@@ -131,6 +144,11 @@ def _is_another(before: list[str], kinds: list[str], words: str, gap: str) -> bo
 def _kinds_in(masked: str) -> list[str]:
     text = re.sub(r"\b[A-Z][a-z]+|(?<=\d) ?[CF]\b", lambda it: it[0].lower(), without_times(masked))
     kinds = [kind for kind, cues in _CUES.items() if all(re.search(it, text) for it in cues)]
+    # What is built or marked out is said in words that other kinds use too, such as "new" and "remove".
+    kinds = [it for it in kinds if it != "road_speed" or "add_line" not in kinds]
+    built = [it for it in _BUILT if it in kinds]
+    if built and "news" not in kinds:
+        return built[:1]
     if "replac" in text.lower():
         kinds = [it for it in kinds if it not in ("add_line", "frequency")]
     # Words such as "cut" and "no" close something only where nothing more particular is meant.

@@ -17,6 +17,7 @@ from wayfolk.drafting.form import form_of
 from wayfolk.drafting.phrases import distance_in, metres_of, minutes_in, multiple_in, numbers_in
 from wayfolk.drafting.settings import settings_of
 from wayfolk.drafting.times import times_in, vague_times_in, without_times
+from wayfolk.drafting.wording import worded
 from wayfolk.evidence.library import Library
 from wayfolk.llm.forms import as_json
 from wayfolk.llm.model import Json
@@ -77,11 +78,13 @@ def draft(request: str, prompter: Prompter, city: City, library: Library, start:
         for name in [it for it in _NAMES if it in entry and not _is_copied(entry[it], request)]:
             found.left_out.append(f"The model's {name} = {entry.pop(name)!r} is not in the request.")
         notes = list(_figures_of_its_own(entry, request, settled=_settle_figures(entry, clause.text)))
-        if _UNANNOUNCED.search(part) and entry["kind"] not in ("event", "news", "situation"):
+        if _UNANNOUNCED.search(part) and entry["kind"] not in ("event", "news", "situation", "development"):
             entry["unannounced"] = True
         try:
             plain = {name: _plain(it) if isinstance(it, str) else it for name, it in entry.items()}
-            settings = settings_of(plain, city, request, notes) | times_in(part, start, notes)
+            settings = worded(settings_of(plain, city, request, notes), clause.masked, notes) | times_in(
+                part, start, notes
+            )
             if _SAME_DAY.search(part) and found.changes and (before := found.changes[-1]).since:
                 settings |= {"from": before.since, "until": before.until}
                 notes = [it for it in notes if "first day" not in it]
@@ -98,7 +101,10 @@ def draft(request: str, prompter: Prompter, city: City, library: Library, start:
             found.changes.append(change)
             found.notes.extend([*notes, *_defaults(change)])
             found.left_out.extend(f"{it!r} gives no dates or hours." for it in vague_times_in(part))
-    found.left_out.extend(f"The number {it:g} was not used." for it in _unused_numbers(request, entries))
+    found.left_out.extend(
+        f"The number {it:g} was not used."
+        for it in _unused_numbers(request, [*entries, *found.as_json()["changes"]])
+    )
     return found
 
 

@@ -12,7 +12,7 @@ from wayfolk.llm.model import Json
 
 _MOST_CHANGES = 5
 
-_WORDS, _NUMBER = sentence(60), {"type": "number"}
+_WORDS, _NUMBER, _WHOLE = sentence(60), {"type": "number"}, {"type": "integer"}
 _PAIR = {"type": "array", "items": _WORDS, "minItems": 2, "maxItems": 2}
 _PRICE = {"price": _NUMBER, "percent": _NUMBER}
 _VEHICLES = {"enum": list(get_args(AddLine.model_fields["vehicle"].annotation))}
@@ -24,6 +24,11 @@ _ENTRIES: dict[str, dict[str, Json]] = {
     "delay": {"line": _WORDS, "minutes": _NUMBER},
     "add_line": {"vehicle": _VEHICLES, "name": _WORDS, "stops": _PAIR, "every": _NUMBER, "kmh": _NUMBER},
     "close_road": {"road": _WORDS, "near": _WORDS, "to": {"enum": ["cars", "bicycles", "both"]}},
+    "road_speed": {"road": _WORDS, "near": _WORDS, "limit": _NUMBER},
+    "road_lanes": {"road": _WORDS},
+    "add_road": {"between": _PAIR},
+    "cycle_route": {"road": _WORDS, "between": _PAIR},
+    "development": {"near": _WORDS, "homes": _WHOLE, "jobs": _WHOLE},
     "close_place": {"place": _WORDS, "near": _WORDS},
     "fare": {"line": _WORDS, **_PRICE},
     "parking_price": {**_PRICE, "near": _WORDS},
@@ -50,6 +55,8 @@ _CUES = {
     "between": r"between\s+\S+.* and\s+\S|from\s+(?:STOP|PLACE|ROAD|[A-Z]).*\bto\b",
     "near": rf"{_AREA}|\b(?:at|in) (?:STOP|PLACE|[A-Z][a-z])",
     "every": _EVERY,
+    "homes": r"homes|houses|flats|dwellings|apartments|households",
+    "jobs": r"jobs|workers|staff|employ",
     "price": _MONEY,
 }
 """An entry is asked for if the clause has such words, and otherwise not offered."""
@@ -85,6 +92,16 @@ def _is_asked(kind: str, name: str, words: str) -> bool:
     match kind, name:
         case ("close_line", "line") | ("toll", "price") | ("add_line", "every"):
             return True
+        case ("add_road", "between") | ("development", "near"):
+            return True
+        case "road_speed", "road":
+            return "ROAD" in words and not re.search(_AREA, words.partition("ROAD")[0])
+        case "road_speed", "near":
+            return not _is_asked(kind, "road", words) and bool(re.search(r"STOP|PLACE|ROAD|\d,-?\d", words))
+        case "cycle_route", "road":
+            return "ROAD" in words or not _is_asked(kind, "between", words)
+        case "cycle_route", "between":
+            return "ROAD" not in words and bool(re.search(r"between|from\b.*\bto\b", words))
         case ("frequency" | "fare" | "parking_price", "percent"):
             return not re.search(_EVERY if kind == "frequency" else _MONEY, words)
         case "news", "percent":

@@ -26,6 +26,7 @@ def settings_of(entry: Json, city: City, request: str, notes: list[str]) -> dict
     kind = entry["kind"]
     settings: dict[str, Any] = {"kind": "headway" if kind == "frequency" else kind}
     named: dict[str, Named] = {**_NAMED, "place": "spot" if kind == "event" else "place"}
+    named |= {"between": "spot"} if kind in ("add_road", "cycle_route") else {}
 
     def resolved(field: str, words: str) -> str:
         name = name_in(city, named[field], words, request)

@@ -5,17 +5,27 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from wayfolk.core.clock import MINUTE_S
-from wayfolk.core.geo import METRES_PER_DEGREE
 from wayfolk.core.modes import TRAFFIC_MODES, Mode
 from wayfolk.evaluation import influence
+from wayfolk.evaluation.access import Access
+from wayfolk.evaluation.appraisal import (
+    Added,
+    Total,
+    added_trips,
+    instead_of,
+    sample_advice,
+    totals_of,
+    year_of,
+)
 from wayfolk.evaluation.grounds import Sized, sized_in
 from wayfolk.evaluation.intervals import Difference, difference_of
+from wayfolk.evaluation.own_groups import OwnGroups
 from wayfolk.evaluation.pairing import Pair, Pairing
 from wayfolk.evaluation.roads import RoadChange, road_changes, screenline_changes
+from wayfolk.evaluation.standings import Standing, ranked, standing_of, usual_groups, with_areas
 from wayfolk.evaluation.welfare import gains
 from wayfolk.evidence.interpretation import Interpretation
 from wayfolk.runs.run import Run
@@ -27,24 +37,7 @@ MEASURES = {
     "late_minutes": "Minutes late a person a day",
     "activities": "Activities away from home a person a day",
 }
-_AGES = {"under 18": 0, "18 to 29": 18, "30 to 64": 30, "65 and over": 65}
-_MOST_LINES, _FEWEST_PEOPLE, _AREAS = 15, 10, 40
-_NOTICED_MINUTES = 1.0
-
-
-@dataclass(frozen=True)
-class Standing:
-    """What the change is worth to some people, in minutes a person a day. A loss is negative."""
-
-    name: str
-    people: int
-    gain: float
-    margin: float
-    better_off: float
-    worse_off: float
-    """The shares of them who gain or lose over a minute a day."""
-    lon: float
-    lat: float
+_MOST_LINES = 15
 
 
 @dataclass(frozen=True)
@@ -81,9 +74,21 @@ class Comparison:
     """The main roads whose flow changes most."""
     screenlines: dict[str, Difference] = field(default_factory=dict)
     """Vehicles a day across each, in both directions."""
+    totals: dict[str, Total] = field(default_factory=dict)
+    """For the whole city."""
+    year: str = ""
+    """What their year is made of."""
+    instead: dict[str, dict[str, float]] = field(default_factory=dict)
+    """For each line that lost riders, what became of its trips, in trips a day."""
+    added: Added | None = None
+    """The trips of a development's people."""
+    access: list[Access] = field(default_factory=list)
+    """It needs the study's files, so it is worked out only with a page."""
+    advice: list[str] = field(default_factory=list)
+    """What this sample cannot tell, and how many people could."""
 
 
-def compare_runs(pairing: Pairing, *, give_up_minutes: float) -> Comparison:
+def compare_runs(pairing: Pairing, *, give_up_minutes: float, own: OwnGroups) -> Comparison:
     pairs, dates, is_paired = pairing.pairs, pairing.dates, pairing.is_paired
     base, other = pairs[0]
     households = pl.concat(_side_by_side(pair, dates, seed) for seed, pair in enumerate(pairs))
@@ -93,6 +98,15 @@ def compare_runs(pairing: Pairing, *, give_up_minutes: float) -> Comparison:
         if is_paired
         else None
     )
+    people = None if people is None else own.of(people)
+    modes = {
+        mode: difference_of(households, mode, "trips", is_paired=is_paired, scale=100)
+        for mode in Mode.labels()
+    }
+    lines, everyone = (
+        _line_loads(pairing, households),
+        None if people is None else standing_of("everyone", people),
+    )
     return Comparison(
         base=base.folder.resolve().name,
         other=other.folder.resolve().name,
@@ -101,19 +115,16 @@ def compare_runs(pairing: Pairing, *, give_up_minutes: float) -> Comparison:
         seeds=len(pairs),
         is_paired=is_paired,
         warnings=pairing.warnings,
-        modes={
-            mode: difference_of(households, mode, "trips", is_paired=is_paired, scale=100)
-            for mode in Mode.labels()
-        },
+        modes=modes,
         measures={name: difference_of(households, name, "days", is_paired=is_paired) for name in MEASURES},
-        lines=_line_loads(pairing, households),
+        lines=lines,
         by_day=[_one_day(pairs, date) for date in pairing.shared_dates],
         given_up=None
         if people is None
         else float((people["given_up"] * people["weight"]).sum()) / len(pairs),
-        everyone=None if people is None else _standing("everyone", people),
-        groups=[] if people is None else _ranked(people, *_groups()),
-        areas=[] if people is None else _ranked(_with_areas(people, base), pl.col("area")),
+        everyone=everyone,
+        groups=[] if people is None else ranked(people, *usual_groups(), *own.groupings),
+        areas=[] if people is None else ranked(with_areas(people, base), pl.col("area")),
         reasons=influence.changed_minds(base, other, dates) if is_paired else [],
         ratings=ratings,
         by_gain=influence.by_gain(base, other, dates) if ratings else [],
@@ -122,6 +133,11 @@ def compare_runs(pairing: Pairing, *, give_up_minutes: float) -> Comparison:
         evidence=sized_in(other, base, dates),
         roads=road_changes(pairing),
         screenlines=screenline_changes(pairing),
+        totals=totals_of(pairing, households, everyone),
+        year=year_of(dates)[1],
+        instead=instead_of(pairing, lines),
+        added=added_trips(pairing, own),
+        advice=sample_advice(pairing, modes, everyone),
     )
 
 
@@ -133,6 +149,7 @@ def _by_household(run: Run, dates: Sequence[dt.date]) -> pl.DataFrame:
         minutes=(pl.col("arrive_s") - pl.col("depart_s")).sum(),
         car_km=(pl.col("distance_m") * mode.is_in([it.label for it in TRAFFIC_MODES])).sum(),
         late_minutes=(pl.col("arrive_s") - pl.col("due_s")).clip(lower_bound=0).sum(),
+        fares=(100 * pl.col("fare")).round().cast(pl.Int64).sum(),
     )  # fmt: skip
     is_done = (pl.col("activity") != "home") & ~pl.col("found_closed")
     stays = run.scan("activities", *dates).group_by("person_id").agg(activities=is_done.sum())
@@ -146,7 +163,7 @@ def _by_household(run: Run, dates: Sequence[dt.date]) -> pl.DataFrame:
     )
     # Whole numbers are added first, so that equal runs give equal totals in any order.
     return totals.with_columns(
-        pl.col("minutes", "late_minutes") / MINUTE_S, pl.col("car_km") / 1000
+        pl.col("minutes", "late_minutes") / MINUTE_S, pl.col("car_km") / 1000, pl.col("fares") / 100
     ).collect()
 
 
@@ -188,7 +205,7 @@ def _line_loads(pairing: Pairing, households: pl.DataFrame) -> dict[str, Differe
     )
     found, people = {}, float(households["days"].sum()) / len(pairing.dates) / len(pairing.pairs)
     for line in lines["line"].head(_MOST_LINES):
-        table = households.select("household_id", "seed", "days", "days_other")
+        table = households.select("household_id", "seed", "days", days_other="days")
         for side in ("", "_other"):
             its = loads.filter(line=line, side=side).select(
                 "household_id", "seed", pl.col("rides").alias(f"rides{side}")
@@ -209,77 +226,3 @@ def _with_gains(pair: Pair, dates: Sequence[dt.date], seed: int, give_up_minutes
     )
     assert isinstance(total, pl.DataFrame)
     return pair[0].table("people").hstack(total / len(dates)).with_columns(seed=seed)
-
-
-def _groups() -> list[pl.Expr]:
-    age = pl.coalesce(
-        pl.when(pl.col("age") >= least).then(pl.lit(name)) for name, least in reversed(_AGES.items())
-    )
-    return [
-        "Aged " + age,
-        "Occupation: " + pl.col("occupation").str.replace("_", " "),
-        "Sex: " + pl.col("sex"),
-        pl.when("has_car").then(pl.lit("Can drive a car")).otherwise(pl.lit("Cannot drive a car")),
-    ]
-
-
-def _with_areas(people: pl.DataFrame, base: Run) -> pl.DataFrame:
-    """An area is a zone, or else a square that is named after its most visited place."""
-    people = people.filter("resident")
-    if people["zone_id"].count():
-        return people.with_columns(area="Zone " + pl.col("zone_id")).drop_nulls("area")
-    lon, lat = (np.percentile(people[f"home_{axis}"], [2, 98]) for axis in ("lon", "lat"))
-    squeeze = np.cos(np.radians(lat.mean()))
-    side = max(np.sqrt(np.ptp(lon) * squeeze * np.ptp(lat) / _AREAS), 500 / METRES_PER_DEGREE)
-
-    def square(prefix: str) -> pl.Expr:
-        return pl.struct(x=pl.col(f"{prefix}lon") * squeeze // side, y=pl.col(f"{prefix}lat") // side)
-
-    is_named = ~pl.col("place_name").str.contains("^an? ") & ~pl.col("outside")
-    visits = (
-        base.scan("activities", base.dates[0])
-        .filter(is_named)
-        .group_by("place_name", square=square(""))
-        .len()
-    )
-    names = (
-        visits.sort("len", "place_name")
-        .group_by("square")
-        .agg(area="Around " + pl.col("place_name").last())
-        .collect()
-    )
-    homes = people.with_columns(square=square("home_")).join(
-        names, on="square", how="left", maintain_order="left"
-    )
-    spot = pl.format(
-        "{},{}", *(pl.col(f"home_{axis}").mean().over("square").round(3) for axis in ("lon", "lat"))
-    )
-    is_shared = pl.col("square").n_unique().over("area") > 1
-    return homes.with_columns(
-        area=pl.coalesce(
-            pl.when(is_shared).then(pl.col("area") + " at " + spot).otherwise("area"), "Around " + spot
-        )
-    )
-
-
-def _ranked(people: pl.DataFrame, *groupings: pl.Expr) -> list[Standing]:
-    """The worst off come first."""
-    groups = (group for grouping in groupings for group in people.group_by(grouping.alias("group")))
-    found = (_standing(str(name), its) for (name,), its in groups if its.height >= _FEWEST_PEOPLE)
-    return sorted(found, key=lambda standing: (round(standing.gain, 9), standing.name))
-
-
-def _standing(name: str, people: pl.DataFrame) -> Standing:
-    households = people.group_by("seed", "household_id", maintain_order=True).agg(
-        gain_other=pl.col("gain").sum(), people=pl.len()
-    )
-    found = difference_of(
-        households.with_columns(gain=0.0, people_other="people"), "gain", "people", is_paired=True
-    )
-    shares = people.select(
-        better_off=(pl.col("gain") > _NOTICED_MINUTES).mean(),
-        worse_off=(pl.col("gain") < -_NOTICED_MINUTES).mean(),
-        lon=pl.col("home_lon").mean(),
-        lat=pl.col("home_lat").mean(),
-    )
-    return Standing(name, people.height, found.change, found.margin, **shares.row(0, named=True))

@@ -92,7 +92,10 @@ def _in_words(item: Dated) -> str:
 
 def _have_the_same_people(base: Run, other: Run) -> bool:
     people = [run.scan("people").select(_IDENTITY).collect() for run in (base, other)]
-    return base.study.seed == other.study.seed and people[0].equals(people[1])
+    grows = bool(other.study.developments)  # Its newcomers come last.
+    return base.study.seed == other.study.seed and people[0].equals(
+        people[1][: base.people if grows else None]
+    )
 
 
 def _constants_differ(base: Run, other: Run) -> bool:

@@ -28,7 +28,7 @@ class RoadChange:
 
 
 def road_changes(pairing: Pairing) -> dict[str, RoadChange]:
-    """Return those whose flow changes most. Margins are of two separate samples, and so are wide."""
+    """Return those that change most, if beyond their margins, which are of two samples and so are wide."""
     if not all(set(pairing.dates) <= set(run.manifest.traffic) for pair in pairing.pairs for run in pair):
         return {}
     base, other = (
@@ -44,7 +44,7 @@ def road_changes(pairing: Pairing) -> dict[str, RoadChange]:
         minutes=pl.concat_list("minutes", "minutes_other"),
     )
     most = (
-        both.filter(pl.col("change").abs() >= 1)
+        both.filter(pl.col("change").abs() > pl.col("margin") + 1)
         .sort(-pl.col("change").abs().round(3), "road")
         .head(_MOST_ROADS)
     )

@@ -6,11 +6,11 @@ import math
 import polars as pl
 
 from wayfolk.core.clock import MINUTE_S
-from wayfolk.core.settings.changes import CloseRoad, ParkingPrice, Toll
+from wayfolk.core.settings.changes import CloseRoad, FuelPrice, ParkingPrice, Toll
 from wayfolk.runs.run import Run
 
 GIVE_UP_MINUTES = 60.0
-_RELIEVE = (CloseRoad, Toll, ParkingPrice)
+_RELIEVE = (CloseRoad, Toll, ParkingPrice, FuelPrice)
 
 
 def gains(base: Run, other: Run, date: dt.date, *, give_up_minutes: float) -> pl.DataFrame:
@@ -86,6 +86,7 @@ def _bounds(base: Run, other: Run, date: dt.date, give_up_minutes: float) -> tup
         -it.service_gained for it in before if it not in after
     }
     # Traffic that is kept off one road relieves another.
-    if other.study.world.congestion and any(isinstance(it, _RELIEVE) for it in {*before} ^ {*after}):
+    differing = (it for it in (*before, *after) if (it in before) != (it in after))
+    if other.study.world.congestion and any(isinstance(it, _RELIEVE) for it in differing):
         signs = set()
     return 0 if signs == {1} else -give_up_minutes, 0 if signs == {-1} else math.inf

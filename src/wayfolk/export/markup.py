@@ -1,4 +1,4 @@
-"""Write large XML files from tables. Only numbers and Wayfolk's own words go in, so none is escaped."""
+"""Write large XML files from tables. Any text but Wayfolk's own words must be `escaped`."""
 
 import gzip
 from collections.abc import Iterable
@@ -8,6 +8,8 @@ import polars as pl
 
 from wayfolk.core.clock import HOUR_S, MINUTE_S
 from wayfolk.core.files import writing
+
+SCHEMAS = "http://www.matsim.org/files/dtd"
 
 
 def write_xml(path: Path, head: str, rows: Iterable[pl.Series], tail: str) -> None:
@@ -20,6 +22,12 @@ def write_xml(path: Path, head: str, rows: Iterable[pl.Series], tail: str) -> No
         for part in rows:
             file.write("".join(part + "\n").encode())
         file.write(f"{tail}\n".encode())
+
+
+def escaped(texts: pl.Series) -> pl.Series:
+    """Make them fit for an attribute. XML has no way to write a control character."""
+    plain = texts.fill_null("").str.replace_all(r"[\x00-\x1f\ufffe\uffff]", " ")
+    return plain.str.replace_many(["&", "<", ">", '"'], ["&amp;", "&lt;", "&gt;", "&quot;"])
 
 
 def clock(seconds: pl.Expr) -> pl.Expr:

@@ -6,13 +6,14 @@ from pathlib import Path
 import polars as pl
 import pyproj
 
+from wayfolk.city.city import City
 from wayfolk.core.errors import InputError
 from wayfolk.core.modes import Mode
-from wayfolk.export.markup import clock, write_xml
+from wayfolk.export.markup import SCHEMAS, clock, write_xml
+from wayfolk.export.matsim_supply import MatsimSupply
 from wayfolk.runs.run import Run
 
 _MODES = {mode.label: mode.row.matsim for mode in Mode}
-_SCHEMAS = "http://www.matsim.org/files/dtd"
 _PERSON = """  <person id="{}">
     <attributes>
 {}
@@ -23,11 +24,29 @@ _PERSON = """  <person id="{}">
   </person>"""
 
 
-def write_matsim(run: Run, date: dt.date, population: Path, households: Path, *, crs: str | None) -> str:
-    """Times are the planned ones, since MATSim adds its own delays. Return the CRS that was used."""
+def write_matsim(
+    run: Run, date: dt.date, population: Path, households: Path, *, crs: str | None, city: City | None
+) -> str:
+    """Times are the planned ones, since MATSim adds its own delays. Return the CRS that was used.
+
+    With a `city`, the rest of a scenario is written beside the population.
+    """
     people = run.table("people")
     crs = _checked(crs) if crs else _utm_zone(*people.select(pl.col("home_lon", "home_lat").median()).row(0))
     project = pyproj.Transformer.from_crs("EPSG:4326", crs, always_xy=True).transform
+    places = (
+        run.scan("activities", date)
+        .select("place_id", "lon", "lat", "outside")
+        .unique("place_id")
+        .sort("place_id")
+        .collect()
+    )
+    links = places.select("place_id", link=pl.lit(None, pl.String))
+    if city:
+        (supply := MatsimSupply(city, run.study, date, places, project)).write(
+            population.parent, crs, run.weight
+        )
+        links = supply.links_of_places
     described = people.select("person_id", attributes=_attributes())
 
     def persons(some: pl.Expr) -> pl.Series:
@@ -36,6 +55,7 @@ def write_matsim(run: Run, date: dt.date, population: Path, households: Path, *,
             run.scan("activities", date)
             .filter(some)
             .join(modes, on=["person_id", "seq"], how="left", maintain_order="left")
+            .join(links.lazy(), on="place_id", maintain_order="left")
             .collect()
         )
         x, y = project(stays["lon"].to_numpy(), stays["lat"].to_numpy())
@@ -54,7 +74,7 @@ def write_matsim(run: Run, date: dt.date, population: Path, households: Path, *,
     )
     head = "\n".join(
         [
-            f'<!DOCTYPE population SYSTEM "{_SCHEMAS}/population_v6.dtd">',
+            f'<!DOCTYPE population SYSTEM "{SCHEMAS}/population_v6.dtd">',
             "<population>\n  <attributes>",
             *(
                 f'    <attribute name="{name}" class="java.lang.{kind}">{value}</attribute>'
@@ -68,8 +88,8 @@ def write_matsim(run: Run, date: dt.date, population: Path, households: Path, *,
     members = people.group_by("household_id", maintain_order=True).agg(
         members=pl.format('<personId refId="{}"/>', "person_id").str.join("")
     )
-    head = f'<households xmlns="{_SCHEMAS}" xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance" '
-    head += f'xsi:schemaLocation="{_SCHEMAS} {_SCHEMAS}/households_v1.0.xsd">'
+    head = f'<households xmlns="{SCHEMAS}" xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance" '
+    head += f'xsi:schemaLocation="{SCHEMAS} {SCHEMAS}/households_v1.0.xsd">'
     rows = members.select(
         pl.format('  <household id="{}"><members>{}</members></household>', "household_id", "members")
     )
@@ -103,13 +123,14 @@ def _attributes() -> pl.Expr:
 
 
 def _stay_and_leg() -> pl.Expr:
-    stay, end_s = '      <activity type="{}" x="{}" y="{}"', pl.col("planned_end_s")
+    stay, end_s = '      <activity type="{}" x="{}" y="{}"{}', pl.col("planned_end_s")
     travel_s = (pl.col("planned_start_s").shift(-1) - end_s).clip(lower_bound=0)
     leaving = stay + ' end_time="{}"/>\n      <leg mode="{}" dep_time="{}" trav_time="{}"/>'
     mode = pl.col("mode").replace_strict(_MODES, default=None)
+    where = "activity", "x", "y", pl.format(' link="{}"', "link").fill_null("")
     return pl.coalesce(
-        pl.format(leaving, "activity", "x", "y", clock(end_s), mode, clock(end_s), clock(travel_s)),
-        pl.format(stay + "/>", "activity", "x", "y"),
+        pl.format(leaving, *where, clock(end_s), mode, clock(end_s), clock(travel_s)),
+        pl.format(stay + "/>", *where),
     )
 
 

@@ -107,6 +107,19 @@ class Population:
             people, schedule, draw_ties(key, people.age, people.household, places.lon[home], places.lat[home])
         )
 
+    def joined_by(self, others: "Population | None") -> Self:
+        """They come last, and know only one another."""
+        if others is None:
+            return self
+        first, people, ties = len(self.people), others.people, others.ties
+        return type(self)(
+            People.concat(
+                [self.people, replace(people, household=people.household + self.people.household[-1] + 1)]
+            ),
+            self.schedule,
+            Ties.concat([self.ties, Ties(ties.person + first, ties.friend + first, ties.strength)]),
+        )
+
 
 def choose_panel(people: People, size: int, *, personas: int) -> Ints:
     """Return the people to follow closely: personas, the first adults who work or study, and then anyone."""

@@ -5,8 +5,10 @@ until the city as a whole has the survey's distances. So someone in the centre g
 the edge, and a large place draws from farther than a small one.
 """
 
+from copy import copy
 from dataclasses import replace
 from functools import lru_cache
+from typing import Self
 
 import numpy as np
 import polars as pl
@@ -41,12 +43,19 @@ class Reach:
         alike = hash(places.table.hash_rows().to_numpy().tobytes()), *edges_m
         self._factors = _factors_for(*alike, profile.distance_m.model_dump_json())
         self._pools: dict[Activity, tuple[Ints, Floats]] = {}
+        self._before: Reach | None = None
 
     def candidates(self, activity: Activity) -> tuple[Ints, Floats]:
         """Return places and their sizes. Where there are very many, a sample by size stands for them."""
         if activity not in self._pools:
             self._pools[activity] = self._candidates(activity)
         return self._pools[activity]
+
+    def with_places(self, places: Places) -> Self:
+        """Add places after the last. They draw people from the others, whose pull stays as it was."""
+        other = copy(self)
+        other.places, other._pools, other._before = places, {}, self
+        return other
 
     def shares(self, activity: Activity, purpose: pl.Series, occupation: pl.Series, pull: Floats) -> Floats:
         """Return each seeker's share for each band, given the pull of all that lies in it."""
@@ -67,12 +76,18 @@ class Reach:
         return _as_shares((given + _NEVER_SEEN) * factors * self.calibrated * pull)
 
     def _raked(self, purpose: str, pool: Ints, size: Floats) -> Floats:
+        if self._before:
+            is_old = pool < len(self._before.places)
+            return self._before._raked(purpose, pool[is_old], size[is_old])
         if (key := (purpose, hash(pool.tobytes()))) not in self._factors:
             self._factors[key] = self._rake(purpose, pool, size)
         return self._factors[key]
 
     def _candidates(self, activity: Activity) -> tuple[Ints, Floats]:
         rows, size = self.places.pull(activity)
+        if self._before:
+            (old, its_size), is_new = self._before.candidates(activity), rows >= len(self._before.places)
+            return np.append(old, rows[is_new]), np.append(its_size, size[is_new])
         on_map = size[~(is_outside := self.places.assumed_outside[rows])]
         chance = np.where(
             is_outside | (len(on_map) <= _MOST_CANDIDATES), 1, size * _MOST_CANDIDATES / on_map.sum()

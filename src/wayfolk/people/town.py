@@ -59,6 +59,11 @@ class Town:
     zones: Zones | None
     tastes: LocalTastes
 
+    @property
+    def residents(self) -> int:
+        """The real ones."""
+        return round(self.weight * (self.population.people.role == Role.RESIDENT).sum())
+
     @staticmethod
     def sample_size(times: int) -> int:
         return times * _CALIBRATION_PEOPLE

@@ -159,7 +159,7 @@ def _choose_bands(
         choice,
         keyed.key(band),
         utility.of_shares(shares[able[choice], band])
-        + _of_traffic(situation, its[choice], place, seekers[able[choice]]),
+        + _of_driving(situation, its[choice], place, seekers[able[choice]]),
         Topic.FAR.bit * (np.array(DISTANCES_M.edges)[band] >= _FAR_M),
         subjects=np.pad(places.identity[place, None], ((0, 0), (0, SUBJECTS - 1))),
         distance_m=np.minimum(*metres_from_ends(places, place, seekers[able[choice]])),
@@ -172,11 +172,13 @@ def _choose_bands(
     return chosen
 
 
-def _of_traffic(situation: Situation, stays: Agenda, place: Ints, seekers: Seekers) -> Floats | float:
-    """Those who live with a car avoid the places that a scenario has put farther away by road."""
-    if not (longer := (journeys := situation.journeys).longer):
+def _of_driving(situation: Situation, stays: Agenda, place: Ints, seekers: Seekers) -> Floats | float:
+    """Those who live with a car avoid the places that a scenario has made slower or dearer to drive to."""
+    if not (journeys := situation.journeys).longer and journeys.fuel_factor == 1:
         return 0.0
-    there_s = longer.of(journeys.ends(seekers.before, place), stays.start_s)
-    onward_s = longer.of(journeys.ends(place, seekers.after), stays.start_s + stays.duration_s)
+    seconds = journeys.dearer_s(seekers.before, place) + journeys.dearer_s(place, seekers.after)
+    if journeys.longer:
+        seconds += journeys.longer.of(journeys.ends(seekers.before, place), stays.start_s)
+        seconds += journeys.longer.of(journeys.ends(place, seekers.after), stays.start_s + stays.duration_s)
     has_a_car = situation.people.cars[stays.person] > 0
-    return utility.of_longer_drives(there_s + onward_s, situation.study.prior) * has_a_car
+    return utility.of_longer_drives(seconds, situation.study.prior) * has_a_car

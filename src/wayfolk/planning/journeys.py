@@ -1,6 +1,7 @@
 """Ask the router about trips between places, and put a price and a utility on each answer."""
 
 import datetime as dt
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -12,17 +13,18 @@ from wayfolk.city.land_use.hours import OpenHours
 from wayfolk.city.land_use.places import Places
 from wayfolk.city.transit.timetable import Timetable
 from wayfolk.core.arrays import Bools, Floats, Ints, best_within, is_first, is_last, least_within, sum_within
-from wayfolk.core.clock import MINUTE_S
-from wayfolk.core.geo import crow_m, to_xyz
+from wayfolk.core.clock import HOUR_S, MINUTE_S
+from wayfolk.core.geo import DETOUR, crow_m, to_xyz
 from wayfolk.core.modes import TRAFFIC_MODES, Mode
 from wayfolk.core.settings.calibration import Calibration
-from wayfolk.core.settings.changes import Fare, ParkingPrice, Toll
+from wayfolk.core.settings.changes import FuelPrice, ParkingPrice, Toll
 from wayfolk.core.settings.sections import Prior
 from wayfolk.core.vocabulary import Activity
 from wayfolk.people.local_tastes import boarding_utility
 from wayfolk.planning import utility
 from wayfolk.planning.agenda import Agenda
 from wayfolk.planning.choices import LinesTaken
+from wayfolk.planning.fares import changed_price, full_fares
 from wayfolk.routing.itineraries import Itineraries, Queries
 from wayfolk.routing.outside import RegionRouter
 from wayfolk.traffic.zones import Delays, Ends
@@ -30,6 +32,7 @@ from wayfolk.traffic.zones import Delays, Ends
 _LONGEST_S = Mode.column("longest_minutes") * MINUTE_S
 _PATIENCE_S = 15 * MINUTE_S
 _STROLL_M = 600.0
+_UNDAMPED_KM = 10.0
 
 
 @dataclass(frozen=True)
@@ -88,6 +91,16 @@ class Journeys:
             places.outside[origin],
             places.outside[destination],
         )
+
+    @cached_property
+    def fuel_factor(self) -> float:
+        return _fuel_factor(self.city, self.date)
+
+    def dearer_s(self, origin: Ints, destination: Ints) -> Floats:
+        """Return what the scenario's price of fuel adds to each drive, as time. A long one's is damped."""
+        km = DETOUR * crow_m(self.places.xyz[origin], self.places.xyz[destination]) / 1000
+        km = np.minimum(km, np.sqrt(_UNDAMPED_KM * km))
+        return (self.fuel_factor - 1) * self.prior.fuel_per_km * km * HOUR_S / self.prior.value_of_time
 
     def lines_of(self, itineraries: Itineraries, group: Ints) -> LinesTaken:
         """Return the line of every ride, beside its itinerary's group."""
@@ -155,34 +168,29 @@ class Journeys:
         return goes_out | np.roll(goes_out, 1)
 
 
+def _fuel_factor(city: City, date: dt.date) -> float:
+    return math.prod(it.change.factor for it in city.scenario.on(date, FuelPrice))
+
+
 def _prices(
     itineraries: Itineraries, queries: Queries, parks: Bools, date: dt.date, city: City, prior: Prior
 ) -> Floats:
     """`parks` marks the itineraries that end away from home. In a car, only the driver pays."""
-    count, mode, scenario = len(itineraries), itineraries.options.mode, city.scenario
-    fare, toll = Mode.column("price_per_trip", prior)[mode], itineraries.options.toll
-    parking = np.full(count, prior.parking_price)
-    for fares in scenario.on(date, Fare):
-        applies = fares.is_during(itineraries.depart_s) & (mode == Mode.TRANSIT)
-        if fares.change.line:
-            rides = itineraries.legs[itineraries.legs.mode == Mode.TRANSIT]
-            applies &= (
-                sum_within(rides.option, np.isin(city.timetable.route_of(rides.trip), fares.rows), count) > 0
-            )
-        fare = _changed(fare, applies, fares.change)
+    mode, scenario = itineraries.options.mode, city.scenario
+    fare, toll = full_fares(itineraries, date, city, prior), itineraries.options.toll
+    parking = np.full(len(itineraries), prior.parking_price)
     if scenario.targets:
         asked = queries[itineraries.options.query]
         origin, goal = to_xyz(asked.from_lon, asked.from_lat), to_xyz(asked.to_lon, asked.to_lat)
     for area in scenario.on(date, ParkingPrice):
-        parking = _changed(parking, area.covers(goal) & area.is_during(itineraries.arrive_s), area.change)
+        parking = changed_price(
+            parking, area.covers(goal) & area.is_during(itineraries.arrive_s), area.change
+        )
     for cordon in scenario.on(date, Toll):
         if cordon.position:
             enters = cordon.covers(goal) & ~cordon.covers(origin) & cordon.is_during(itineraries.arrive_s)
             toll = toll + cordon.change.price * enters
     rates = zip(Mode, Mode.column("price_per_km", prior), strict=True)
     fuel = sum(rate * itineraries.metres_by(its) / 1000 for its, rate in rates if rate)
+    fuel = fuel * _fuel_factor(city, date)
     return fare + (parking * parks * (mode == Mode.CAR) + toll * np.isin(mode, TRAFFIC_MODES)) + fuel
-
-
-def _changed(price: Floats, applies: Bools, change: Fare | ParkingPrice) -> Floats:
-    return np.where(applies, price * (change.factor or 0) if change.price is None else change.price, price)

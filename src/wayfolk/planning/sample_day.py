@@ -31,7 +31,6 @@ _ZONES_A_DISTRICT = 10
 
 @dataclass(frozen=True)
 class SampleDay:
-    residents: int
     tours: Tours
     is_a_residents: Bools
     """By tour, as are the next four. Residents come first."""
@@ -44,6 +43,7 @@ class SampleDay:
     """By trip, as are the rest. This and the next are zones."""
     goal: Ints
     depart_s: Ints
+    dearer_s: Floats
 
     @classmethod
     def plan(cls, situation: Situation, journeys: Journeys, zones: Zones, *, size: int) -> Self:
@@ -63,7 +63,6 @@ class SampleDay:
         origin, goal = zones.of(journeys.ends(agenda.place[trips - 1], agenda.place[trips]))
         bus_lines = timetable.route_identity[np.isin(timetable.routes["vehicle"].to_numpy(), ON_THE_ROAD)]
         return cls(
-            int(is_resident.sum()),
             tours,
             is_resident[main.person],
             agenda.chains.is_duty[tours.main_activity] | ~is_resident[main.person],
@@ -73,6 +72,7 @@ class SampleDay:
             origin,
             goal,
             agenda.start_s[trips] - NOMINAL_TRIP_S // 2,
+            journeys.dearer_s(agenda.place[trips - 1], agenda.place[trips]),
         )
 
     def in_traffic(self, delay_s: Floats, change_s: Floats, prior: Prior) -> Tours:
@@ -99,7 +99,7 @@ class SampleDay:
         drives = (shares[tours.tour] * np.isin(tours.cell % len(Mode), TRAFFIC_MODES)).sum(axis=1)
 
         longer_s = sum_within(
-            tours.tour, at_time(change_s, self.depart_s, self.origin, self.goal), len(tours)
+            tours.tour, self.dearer_s + at_time(change_s, self.depart_s, self.origin, self.goal), len(tours)
         )
         pull = np.exp(utility.of_longer_drives(longer_s, prior).clip(-20, 20))
         district = np.where(self.is_fixed, np.arange(len(tours)) + zones, self.home_zone // _ZONES_A_DISTRICT)

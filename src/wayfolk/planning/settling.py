@@ -38,8 +38,8 @@ class Settled:
 class Demand:
     roads: RoadSystem
     sample: SampleDay
-    residents: float
-    """The real ones."""
+    weight: float
+    """Of each person in the sample."""
     prior: Prior
     day_type: str
     factors: dict[str, float]
@@ -49,11 +49,7 @@ class Demand:
 
     def ours(self, constants: Floats, delay_s: Floats, detour_s: Floats | float = 0.0) -> Floats:
         change_s = 0 * delay_s if self.ordinary_s is None else delay_s + detour_s - self.ordinary_s
-        return (
-            self.sample.drives(constants, delay_s, change_s, self.prior)
-            * self.residents
-            / self.sample.residents
-        )
+        return self.sample.drives(constants, delay_s, change_s, self.prior) * self.weight
 
     def others(self, stated: Floats, lost_s: Floats) -> Floats:
         return others.by_hour(others.calibrated(stated, self.roads, self.factors), self.day_type, lost_s)

@@ -15,6 +15,7 @@ from wayfolk.people.timing import NOMINAL_TRIP_S
 from wayfolk.planning import utility
 from wayfolk.planning.agenda import Agenda
 from wayfolk.planning.choices import MODE_TOPICS, ChoiceSet, Decide, Decision, LinesTaken, Offers
+from wayfolk.planning.fares import paid
 from wayfolk.planning.households import drivers_today
 from wayfolk.planning.situation import Situation
 
@@ -146,10 +147,22 @@ def route_tours(situation: Situation, agenda: Agenda) -> Tours:
         is_used = sum_within(answered, itineraries.options.mode == mode, count) > 0
         worth[:, mode] = np.where(is_whole & is_used, sum_within(answered, best.utility, count), -np.inf)
         minutes[:, mode] = sum_within(answered, itineraries.arrive_s - itineraries.depart_s, count) / MINUTE_S
-        if mode == Mode.TRANSIT:
+        price[:, mode] = sum_within(answered, best.price, count)
+        if mode == Mode.TRANSIT:  # A day's cap is felt within each tour.
+            ridden = sum_within(answered, itineraries.options.mode == mode, count)
+            owed = paid(
+                price[:, mode],
+                ridden,
+                agenda.person[starts_tour],
+                people,
+                journeys.date,
+                journeys.city,
+                journeys.prior,
+            )
+            worth[:, mode] += utility.of_money(owed - price[:, mode], journeys.prior)
+            price[:, mode] = owed
             lines = journeys.lines_of(itineraries, answered).as_subjects(count)
             weighed = journeys.lines_of(every.itineraries, tour[asked[every.query]])
-        price[:, mode] = sum_within(answered, best.price, count)
         length_m = sum_within(best.query, itineraries.distance_m, len(asked))
         if usual.city is not journeys.city:
             before = usual.best(*question, arrive_by=starts_tour[trips[asked]])

@@ -34,8 +34,13 @@ def of_itineraries(itineraries: Itineraries, seconds: Ints, price: Floats, prior
     idle_s = np.maximum(seconds - (itineraries.arrive_s - itineraries.depart_s) - _FULLY_FELT_WAIT_S, 0)
     felt_s = idle_s + prior.wait_weight * (seconds - moving_s.sum(axis=0) - idle_s)
     felt_s += (Mode.column("time_weight", prior)[:, None] * moving_s).sum(axis=0)
+    felt_s -= prior.cycle_weight * itineraries.options.eased_s
     minutes = felt_s / MINUTE_S + prior.change_minutes * np.maximum(itineraries.rides - 1, 0)
-    return prior.utility_per_minute * (minutes + 60 * price / prior.value_of_time)
+    return prior.utility_per_minute * minutes + of_money(price, prior)
+
+
+def of_money(price: Floats, prior: Prior) -> Floats:
+    return prior.utility_per_minute * 60 * price / prior.value_of_time
 
 
 def of_tours(of_trips: Floats, tour: Ints, constants: Floats) -> Floats:

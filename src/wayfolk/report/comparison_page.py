@@ -8,9 +8,10 @@ import numpy as np
 
 from wayfolk.city.city import City
 from wayfolk.core.modes import Mode
-from wayfolk.evaluation.comparison import MEASURES, Comparison, Standing
+from wayfolk.evaluation.comparison import MEASURES, Comparison
 from wayfolk.evaluation.influence import GAINS
 from wayfolk.evaluation.intervals import Difference
+from wayfolk.evaluation.standings import Standing
 from wayfolk.report import charts, map_layers
 from wayfolk.report.page import write_page
 from wayfolk.runs.run import Run
@@ -29,8 +30,9 @@ def write_comparison_page(
             {name: it.vehicles for name, it in found.roads.items()}, "vehicles a day", charts.BLUE
         )
     ends = _AREAS_RANKED // 2
-    areas = found.areas if len(found.areas) <= _AREAS_RANKED else found.areas[:ends] + found.areas[-ends:]
-    drawn |= {name: _ranking(its) for name, its in (("groups", found.groups), ("areas", areas)) if its}
+    groups, areas = ([it for it in its if it.is_clear] for its in (found.groups, found.areas))
+    areas = areas if len(areas) <= _AREAS_RANKED else areas[:ends] + areas[-ends:]
+    drawn |= {name: _ranking(its) for name, its in (("groups", groups), ("areas", areas)) if its}
     if len(found.by_day) > 1:
         dates = [f"{day['date']:%a %d %b}" for day in found.by_day]
         shifts = {mode: [day[mode][1] - day[mode][0] for day in found.by_day] for mode in Mode.labels()}
@@ -85,6 +87,7 @@ def _map_of(found: Comparison, other: Run, city: City) -> dict[str, Any]:
     return layers | {
         "lines": map_layers.vehicle_layer(projection, city, found.dates[0])["lines"],
         "areas": [
-            [*spot, area.people, round(area.gain, 2)] for spot, area in zip(spots, found.areas, strict=True)
+            [*spot, area.people, round(area.gain * area.is_clear, 2)]
+            for spot, area in zip(spots, found.areas, strict=True)
         ],
     }

@@ -72,6 +72,12 @@ class Options(Batch):
     """Equal for itineraries with the same mode, lines and stops, whatever their times."""
     toll: Floats
     """For the roads that it takes."""
+    eased_s: Floats = field(default_factory=lambda: np.zeros(0))
+    """How much shorter it feels, for the protection along a cyclist's way. It may be left out."""
+
+    def __post_init__(self) -> None:
+        if len(self.eased_s) == 0:
+            object.__setattr__(self, "eased_s", np.zeros(len(self.query)))
 
     @classmethod
     def free(cls, query: Ints, mode: Ints, identity: Keys) -> Self:

@@ -47,10 +47,10 @@ class BuiltInRouter:
 
     def for_city(self, city: City) -> "BuiltInRouter":
         """Return a router for the same map under another scenario, which shares this one's streets."""
-        if city.scenario.is_empty:
+        if city.scenario.is_empty and city.streets is self._city.streets:
             return self
         other = BuiltInRouter(city, self._travel, threads=self._threads)
-        other._usual = self
+        other._usual = self if city.streets is self._city.streets else None
         return other
 
     def route(self, date: dt.date, queries: Queries, *, alternatives: bool = False) -> Itineraries:
@@ -223,4 +223,4 @@ def _along(paths: Paths, date: dt.date, queries: Queries, mode: Mode) -> Itinera
     depart_s = np.where(queries.arrive_by, paths.departure_for(date, queries.time_s), queries.time_s)
     query, modes = np.arange(len(queries)), np.full(len(queries), mode.value)
     legs = Legs.along_streets(query, mode, depart_s, paths.leaving_at(date, depart_s), paths.distance_m)
-    return Itineraries(Options(query, modes, keyed.key(modes), paths.toll), legs)[paths.found]
+    return Itineraries(Options(query, modes, keyed.key(modes), paths.toll, paths.eased_s), legs)[paths.found]

@@ -11,6 +11,7 @@ from pydantic import BaseModel
 
 from wayfolk.core.errors import InputError, require_known_format
 from wayfolk.core.files import replacing
+from wayfolk.core.settings.changes import as_change
 from wayfolk.core.settings.study import SHIPPED_PROFILES
 
 _LOCK_FILE = ".lock"
@@ -120,6 +121,8 @@ def _binding(study: dict[str, Any], section: str = "") -> Iterator[tuple[str, An
             yield "the model", "on a server" if value else "embedded"
         elif isinstance(value, str) and (name in ("planted", "weather") or value.lower().endswith(".gguf")):
             yield section + name, value if value in ("none", "generated") else "a file"
+        elif section + name == "change":  # A kind of change may have gained settings since it was stored.
+            yield name, list(map(as_change, value))
         elif name == "profile":
             yield name, value if value in SHIPPED_PROFILES else "a file"
         elif isinstance(value, str) and name == "carried":

@@ -55,6 +55,8 @@ class Manifest(FolderRecord, BaseModel):
     """The observed data that it was `fitted` to, and the zones and lines that were `held_out`."""
     traffic: dict[dt.date, dict[str, float]] = {}
     """For each day that has the tables of roads, how far its traffic was from equilibrium."""
+    service: dict[dt.date, dict[str, float]] = {}
+    """The `vehicle_hours` and `bus_km` of each day's timetable, as it was run."""
     news: list[Interpretation] | None = None
     """How the study's news and facts were read. None where nothing has read them."""
     grounds: list[Grounds] = []

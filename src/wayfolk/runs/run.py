@@ -32,7 +32,10 @@ DAILY_TABLES = (
     *(name for name in ROAD_TABLES if name != "links"),
 )
 SINGLE_TABLES = ("people", "friends", "zones", "ratings", "knowledge", "links")
-_SINCE_FORMAT_3 = {"decisions": pl.Schema({"thoughts": pl.List(pl.String), "unshifted_index": pl.Int64()})}
+_LATER_COLUMNS = {
+    "decisions": pl.Schema({"thoughts": pl.List(pl.String), "unshifted_index": pl.Int64()}),
+    "trips": pl.Schema({"fare": pl.Float64()}),
+}
 """Columns that are null on days of an earlier format."""
 _PART = 20_000
 IN_PANEL = pl.col("mind").is_in(PANEL_MINDS)
@@ -135,10 +138,10 @@ class Run:
                 require_whole(self.folder / file, remedy="Restore it, or run the study into a new folder.")
                 self._checked.add(file)
         paths = [self.folder / file for file in files]
-        if name not in _SINCE_FORMAT_3:
+        if name not in _LATER_COLUMNS:
             return pl.scan_parquet(paths, glob=False)
         # A run that was begun in an earlier format may have been carried on in this one.
-        schema = {**pl.scan_parquet(paths[0], glob=False).collect_schema(), **_SINCE_FORMAT_3[name]}
+        schema = {**pl.scan_parquet(paths[0], glob=False).collect_schema(), **_LATER_COLUMNS[name]}
         return pl.scan_parquet(paths, glob=False, schema=schema, missing_columns="insert")
 
     def table(self, name: str, *dates: dt.date) -> pl.DataFrame:

@@ -22,6 +22,7 @@ from wayfolk.runs.run import DAILY_TABLES
 _SO_FAR = (
     *("population_from", "branch", "dates", "counts", "mode_constants", "incidents", "news", "grounds"),
     "traffic",
+    "service",
     *("model_usage", "model_usage_by_day", "ledger", "model_failures"),
 )
 

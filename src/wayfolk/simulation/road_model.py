@@ -8,13 +8,25 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from wayfolk.city.city import City
-from wayfolk.city.scenario.targets import RoadDelays, Scenario
+from wayfolk.city.scenario.targets import RoadDelays, Scenario, Target
 from wayfolk.core.arrays import Floats
 from wayfolk.core.cache import cached
-from wayfolk.core.settings.changes import TIMETABLED, Change, CloseRoad, Fare, ParkingPrice, Toll
+from wayfolk.core.settings.changes import (
+    STREET_WORKS,
+    TIMETABLED,
+    AddRoad,
+    Change,
+    CloseRoad,
+    Development,
+    Fare,
+    FuelPrice,
+    ParkingPrice,
+    RoadLanes,
+    RoadSpeed,
+    Toll,
+)
 from wayfolk.core.settings.study import Study
 from wayfolk.people.classes import day_type
-from wayfolk.people.sources.roster import Role
 from wayfolk.people.town import Town
 from wayfolk.planning.calibration import constants_named, fit_constants
 from wayfolk.planning.sample_day import SampleDay
@@ -25,7 +37,8 @@ from wayfolk.traffic.buses import BusRoutes
 from wayfolk.traffic.zones import Delays
 
 _ON_THE_ROADS = (CloseRoad, Toll)
-_MOVE_DRIVERS = (*_ON_THE_ROADS, ParkingPrice, Fare, *TIMETABLED)
+_REBUILD = (RoadSpeed, RoadLanes, AddRoad)
+_MOVE_DRIVERS = (*_ON_THE_ROADS, *STREET_WORKS, Development, ParkingPrice, FuelPrice, Fare, *TIMETABLED)
 _RESIDENTS_A_SAMPLE, _MOST_SAMPLES = 50_000, 10
 _UNFELT = 0.01
 """A change of fewer drives than this share leaves the roads as they were."""
@@ -34,7 +47,7 @@ _DAYS_TO_LEARN = 10
 
 @dataclass(frozen=True, eq=False)
 class RoadsOnADay:
-    """Delays are None where roads do not congest, and the buses' where they keep their timetable."""
+    """Delays are None where there are none, and the buses' where they keep their timetable."""
 
     settled: Settled
     traffic: Traffic
@@ -61,7 +74,10 @@ class RoadsOnADay:
 
 
 class RoadModel:
-    """`plan_sample` takes a date, a city and a size. With a `recipe`, what it gives is cached."""
+    """`plan_sample` takes a date, a city and a size. With a `recipe`, what it gives is cached.
+
+    The `town` is without any development.
+    """
 
     def __init__(
         self,
@@ -72,13 +88,15 @@ class RoadModel:
         plan_sample: Callable[[dt.date, City, int], SampleDay],
         *,
         base: City,
+        real: City,
+        rebuild: Callable[[Changes], RoadSystem],
         recipe: object | None,
         kept: dict[object, Settled],
     ) -> None:
         self.roads, self.buses, self._study, self._town, self._base = roads, buses, study, town, base
         self._plan_sample, self._recipe, self._kept = plan_sample, recipe, kept
-        self._residents = round(town.weight * (town.population.people.role == Role.RESIDENT).sum())
-        self._size = int(np.clip(round(self._residents / _RESIDENTS_A_SAMPLE), 1, _MOST_SAMPLES))
+        self.residents, self._rebuild, self._real = town.residents, rebuild, real
+        self._size = int(np.clip(round(self.residents / _RESIDENTS_A_SAMPLE), 1, _MOST_SAMPLES))
         self._sample, self._traffic = lru_cache(4)(self._sample_of), lru_cache(6)(self._traffic_of)
         self.on = lru_cache(4)(self._on)
 
@@ -95,7 +113,12 @@ class RoadModel:
 
     def demand(self, first: dt.date, changes: Changes = ()) -> Demand:
         sample, factors = self._sample(first, changes), self._town.tastes.calibration.traffic
-        return Demand(self.roads, sample, self._residents, self._study.prior, day_type(first), factors)
+        weight = self.residents / self._town.sample_size(self._size)
+        return Demand(self.roads_under(changes), sample, weight, self._study.prior, day_type(first), factors)
+
+    def roads_under(self, changes: Changes) -> RoadSystem:
+        works = tuple(it for it in changes if isinstance(it.change, STREET_WORKS))
+        return self._rebuild(works) if any(map(_rebuilds_roads, works)) else self.roads
 
     def days_on(self, city: City, date: dt.date) -> tuple[Changes, Changes, int]:
         """Return the date's changes, those of them that came as a surprise of late, and the days since."""
@@ -124,37 +147,43 @@ class RoadModel:
             expected_s = settled.expected_s
         change_s = 0 * expected_s if is_ordinary else settled.expected_s + known.detour_s - ordinary.delay_s
         usual, expected, change = (
-            Delays(self.roads.zones, it) if self.roads.congests and it.any() else None
+            Delays(self.roads.zones, it) if it.any() else None
             for it in (ordinary.delay_s, expected_s, change_s)
         )
         buses = self.buses.delays(known, ordinary, known_changes)
-        weight = self._residents / self._town.sample_size(self._size)
+        weight = self.residents / self._town.sample_size(self._size)
         return RoadsOnADay(settled, traffic, level, changes, ordinary, usual, expected, change, buses, weight)
 
     def _traffic_of(self, first: dt.date, changes: Changes, fresh: Changes, days: int) -> Traffic:
-        return traffic_of(self.roads, self._state(first, changes, fresh, days))
+        return traffic_of(self.roads_under(changes), self._state(first, changes, fresh, days))
 
     def _state(self, first: dt.date, changes: Changes, fresh: Changes, days: int) -> Settled:
         ordinary, known = self.ordinary(first), tuple(it for it in changes if it not in fresh)
         if fresh and not any(isinstance(it.change, _ON_THE_ROADS) for it in fresh):
             return self._state(first, known, (), 0)
-        is_on_the_roads = any(isinstance(it.change, _ON_THE_ROADS) for it in changes)
-        if not (is_on_the_roads or (changes and self.roads.congests)):
+        roads = self.roads_under(changes)
+        is_on_the_roads = roads is not self.roads or any(
+            isinstance(it.change, _ON_THE_ROADS) for it in changes
+        )
+        if not (is_on_the_roads or (changes and roads.congests)):
             return ordinary
 
         def demand_under(its: Changes) -> Demand:
             if not self.roads.congests:
-                return self.demand(first)
+                return replace(self.demand(first), roads=roads)
             return replace(self.demand(first, its), ordinary_s=ordinary.expected_s)
 
         def make() -> Settled:
-            penalty_s = self.roads.penalties(changes, self._study.prior.value_of_time)
+            penalty_s = roads.penalties(changes, self._study.prior.value_of_time)
             if fresh:
                 yesterday = (
                     self._state(first, changes, fresh, days - 1) if days else self._state(first, known, (), 0)
                 )
                 return next_day(demand_under(changes if days else known), yesterday, penalty_s, days=days)
-            return settle(demand_under(changes), ordinary, penalty_s)
+            if roads is self.roads:
+                return settle(demand_under(changes), ordinary, penalty_s)
+            empty = roads.assign(0 * ordinary.expected_s, penalty_s, None)
+            return settle(demand_under(changes), replace(ordinary, assignment=empty), penalty_s)
 
         if not (is_on_the_roads or self._is_felt(first, changes, ordinary)):
             return ordinary
@@ -170,7 +199,7 @@ class RoadModel:
         def plan() -> SampleDay:
             always = {"since": None, "until": None, "announced": True}
             targets = tuple(replace(it, change=it.change.model_copy(update=always)) for it in changes)
-            city = replace(self._town.city, scenario=Scenario(targets)) if changes else self._base
+            city = replace(self._real, scenario=Scenario(targets)) if changes else self._base
             return self._plan_sample(first, city, self._size)
 
         recipe = self._recipe, first, self._size, _named(changes)
@@ -187,8 +216,13 @@ class RoadModel:
     @cached_property
     def _settings(self) -> str:
         return repr(
-            (self._residents, self.roads.congests, self._study.roads.model_dump(exclude={"screenlines"}))
+            (self.residents, self.roads.congests, self._study.roads.model_dump(exclude={"screenlines"}))
         )
+
+
+def _rebuilds_roads(it: Target[Change]) -> bool:
+    is_a_path = isinstance(it.change, AddRoad) and "car" not in it.change.modes
+    return isinstance(it.change, _REBUILD) and not is_a_path
 
 
 def _named(changes: Changes) -> str:

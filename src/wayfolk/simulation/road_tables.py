@@ -1,5 +1,6 @@
 """The tables of links, of their traffic, and of the loads of transit, all in real vehicles and people."""
 
+import datetime as dt
 import itertools
 from collections.abc import Iterator, Sequence
 
@@ -7,13 +8,15 @@ import numpy as np
 import polars as pl
 import shapely
 
+from wayfolk.city.city import City
 from wayfolk.city.osm.street_tags import Road
 from wayfolk.city.streets.graph import Streets
 from wayfolk.city.transit.timetable import Timetable
 from wayfolk.core.arrays import Floats, Ints, spread, sum_within
+from wayfolk.core.clock import DAY_END_S, DAY_START_S, HOUR_S
 from wayfolk.core.hourly import CLOCK_HOURS, HOURS, MIDDLES_S, hour_of
 from wayfolk.core.modes import Mode
-from wayfolk.core.settings.traffic import Screenline
+from wayfolk.core.settings.traffic import Roads, Screenline
 from wayfolk.planning.days import Days
 from wayfolk.planning.situation import Situation
 from wayfolk.routing.router import BuiltInRouter
@@ -21,15 +24,17 @@ from wayfolk.routing.streets import speeds
 from wayfolk.routing.tracks import with_halts
 from wayfolk.simulation.road_day import drives_on_the_roads
 from wayfolk.simulation.road_model import RoadsOnADay
-from wayfolk.traffic.assignment import RoadSystem, Traffic
+from wayfolk.traffic.assignment import Traffic
+from wayfolk.traffic.buses import ON_THE_ROAD
+from wayfolk.traffic.capacity import Supply
 
 _NORMAL = 1.96
 
 
-def links_table(roads: RoadSystem) -> pl.DataFrame:
+def links_table(streets: Streets, settings: Roads) -> pl.DataFrame:
     """A link here is one direction of a street between two junctions, that cars or bicycles may take."""
-    streets, lines = roads.streets, roads.streets.lines
-    arc = np.flatnonzero((roads.arcs.capacity > 0) | np.column_stack(streets.open_to(Mode.BICYCLE)).ravel())
+    arcs, lines = Supply.of_arcs(streets, settings), streets.lines
+    arc = np.flatnonzero((arcs.capacity > 0) | np.column_stack(streets.open_to(Mode.BICYCLE)).ravel())
     edge, backward = np.divmod(arc, 2)
     owner, nth = spread(0 * edge, np.diff(lines.offsets)[edge])
     point = np.where(
@@ -40,7 +45,7 @@ def links_table(roads: RoadSystem) -> pl.DataFrame:
         if len(arc)
         else []
     )
-    ways, is_driven = streets.ways[streets.edges.way[edge]], roads.arcs.capacity[arc] > 0
+    ways, is_driven = streets.ways[streets.edges.way[edge]], arcs.capacity[arc] > 0
     ends = np.column_stack([streets.edges.tail, streets.edges.head])
     return pl.DataFrame(
         {
@@ -53,24 +58,30 @@ def links_table(roads: RoadSystem) -> pl.DataFrame:
             "to_node": ends[edge, 1 - backward].astype(np.int64),
             "length_m": lines.length_m[edge].round(1),
             "lanes": (streets.edges.lanes.ravel()[arc] * is_driven).astype(np.int64),
-            "capacity": roads.arcs.capacity[arc],
-            "free_seconds": pl.Series(roads.arcs.free_s[arc].round(2)).set(pl.Series(~is_driven), None),
+            "capacity": arcs.capacity[arc],
+            "free_seconds": pl.Series(arcs.free_s[arc].round(2)).set(pl.Series(~is_driven), None),
             "geometry": pl.Series(shapely.to_wkb(geometry).tolist(), dtype=pl.Binary),
         }
     )
 
 
 def traffic_tables(
-    situation: Situation, today: RoadsOnADay, traffic: Traffic, days: Days, router: BuiltInRouter
+    situation: Situation, today: RoadsOnADay, traffic: Traffic, days: Days, city: City, router: BuiltInRouter
 ) -> Iterator[tuple[str, pl.DataFrame]]:
-    roads, weight, streets = traffic.roads, situation.town.weight, traffic.roads.streets
+    roads, weight, streets = traffic.roads, situation.town.weight, city.streets
     _, on_links, on_arcs = drives_on_the_roads(situation, today.traffic, days)
-    ours = roads.network.by_arc(1.0 * on_links) + on_arcs * ~roads.closed(today.changes)
-    others, bicycles = (
-        roads.network.by_arc(today.settled.others * today.level),
-        _bicycles(situation, days, router),
-    )
-    likely = roads.network.by_arc(traffic.flows) - others  # A sample that misses a link is not sure of it.
+    bicycles = _bicycles(situation, days, streets, router)
+
+    def widened(of_arcs: Floats) -> Floats:
+        """A new path is no part of the roads."""
+        return np.pad(of_arcs, ((0, 0), (0, bicycles.shape[1] - of_arcs.shape[1])))
+
+    ours = widened(roads.network.by_arc(1.0 * on_links) + on_arcs * ~roads.closed(today.changes))
+    others = widened(roads.network.by_arc(today.settled.others * today.level))
+    likely = (
+        widened(roads.network.by_arc(traffic.flows)) - others
+    )  # A sample that misses a link is unsure of it.
+    free_s, capacity = widened(np.array([roads.arcs.free_s, roads.arcs.capacity]))
     hour, arc = np.nonzero((ours + bicycles > 0) | (others >= 0.5))
     usual = (
         1
@@ -80,14 +91,14 @@ def traffic_tables(
     cycling_s = streets.lines.length_m[arc // 2] / speeds.metres_per_second(
         situation.study.travel.bicycle_kmh
     )
-    driving_s = roads.arcs.free_s[arc] * usual + traffic.arc_delay_s[hour, arc]
+    driving_s = free_s[arc] * usual + widened(traffic.arc_delay_s)[hour, arc]
     table = pl.DataFrame(
         {
             "link_id": arc,
             "hour": CLOCK_HOURS[hour],
             "vehicles": (weight * ours[hour, arc] + others[hour, arc]).round(1),
             "bicycles": (weight * bicycles[hour, arc]).round(1),
-            "seconds": np.where(roads.arcs.capacity[arc] > 0, driving_s, cycling_s).round(2).clip(min=0.01),
+            "seconds": np.where(capacity[arc] > 0, driving_s, cycling_s).round(2).clip(min=0.01),
             "other_vehicles": others[hour, arc].round(1),
             "margin": (_NORMAL * np.sqrt(weight * np.maximum(weight * ours, likely)[hour, arc])).round(1),
         }
@@ -138,11 +149,26 @@ def transit_tables(
     )
 
 
-def _bicycles(situation: Situation, days: Days, router: BuiltInRouter) -> Floats:
+def service_run(city: City, date: dt.date) -> dict[str, float]:
+    """Add up the runs that begin in the day, over the whole of each feed."""
+    service, timetable = city.service_on(date).in_sections(), city.timetable
+    first, last = (service.calls[it] for it in (service.first_call[:-1], service.first_call[1:] - 1))
+    is_todays = (first.depart_s >= DAY_START_S) & (first.depart_s < DAY_END_S)
+    is_a_bus = np.isin(
+        timetable.routes["vehicle"].to_numpy()[timetable.route_of(service.runs.trip)], ON_THE_ROAD
+    )
+    metres = timetable.halts.along_m[last.halt] - timetable.halts.along_m[first.halt]
+    return {
+        "vehicle_hours": round(float((last.arrive_s - first.depart_s)[is_todays].sum()) / HOUR_S, 2),
+        "bus_km": round(float(metres[is_todays & is_a_bus].sum()) / 1000, 1),
+    }
+
+
+def _bicycles(situation: Situation, days: Days, streets: Streets, router: BuiltInRouter) -> Floats:
     """Count them by hour and arc. They take the shortest way that is open."""
     rows, count = (
         days.trips[days.mode[days.trips] == Mode.BICYCLE],
-        2 * len(situation.town.city.streets.edges),
+        2 * len(streets.edges),
     )
     journeys, counted = situation.really or situation.journeys, np.zeros((HOURS, count))
     origin, goal, *outside = journeys.ends(days.place[rows - 1], days.place[rows])
@@ -153,8 +179,8 @@ def _bicycles(situation: Situation, days: Days, router: BuiltInRouter) -> Floats
     hour = np.where(outside[0] & outside[1], -1, hour_of((days.depart_s + days.arrive_s)[rows] // 2))
     for one in np.unique(hour[hour >= 0]):
         closed = journeys.city.scenario.closed_to(Mode.BICYCLE, situation.date, MIDDLES_S[[one]])
-        streets = router.streets(Mode.BICYCLE, closed)
-        shares = streets.arcs_along(*(streets.snapper.find(*it[hour == one].T) for it in ends))
+        ways = router.streets(Mode.BICYCLE, closed)
+        shares = ways.arcs_along(*(ways.snapper.find(*it[hour == one].T) for it in ends))
         counted[one] = sum_within(shares.indices, shares.data >= 0.5, count)
     return counted
 

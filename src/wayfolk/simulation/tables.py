@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 import polars as pl
+from scipy.spatial import KDTree
 
 from wayfolk.city.city import City
 from wayfolk.city.land_use.places import Places
@@ -11,6 +12,7 @@ from wayfolk.city.transit.timetable import Timetable
 from wayfolk.city.weather import Weather
 from wayfolk.core.arrays import Bools, Floats, Ints, rank_within, sum_within
 from wayfolk.core.clock import DAY_START_S, HOUR_S
+from wayfolk.core.geo import to_xyz
 from wayfolk.core.modes import Mode
 from wayfolk.core.vocabulary import Activity, Occupation, Sex, Vehicle
 from wayfolk.minds.minds import Minds
@@ -19,6 +21,7 @@ from wayfolk.people.sources.roster import Role, Trait
 from wayfolk.people.town import Town
 from wayfolk.planning.agenda import Agenda
 from wayfolk.planning.days import Days
+from wayfolk.planning.fares import full_fares, paid
 from wayfolk.planning.joint import Meetings
 from wayfolk.planning.schedules import Remedy, Repairs
 from wayfolk.planning.validate import Fault, Faults, validate
@@ -47,13 +50,13 @@ def daily_tables(day: Day, simulation: Simulation) -> Iterator[tuple[str, pl.Dat
     )
     yield "decisions", by_person(record.decisions, simulation.cuts + 1)
     yield "activities", activities_table(lived, city.places)
-    yield "trips", trips_table(lived, city.timetable, minds)
+    yield "trips", trips_table(lived, city.timetable, minds).with_columns(fare=fares_paid(morning, lived))
     yield "legs", (legs := legs_table(lived, city.timetable))
     yield from transit_tables(legs, city.timetable, morning.town.weight)
     del legs
     prepared = simulation.prepared
     yield from traffic_tables(
-        morning, prepared.roads_on(morning.date), day.traffic, lived.days, prepared.streets
+        morning, prepared.roads_on(morning.date), day.traffic, lived.days, *prepared.streets_on(morning.date)
     )
     chosen = morning.agenda[(minds.reads_memories & ~minds.writes_plans)[morning.agenda.person]]
     yield "plans", plans_table(chosen, dict(record.written), city.places)
@@ -72,11 +75,11 @@ def daily_tables(day: Day, simulation: Simulation) -> Iterator[tuple[str, pl.Dat
 
 
 def single_tables(simulation: Simulation) -> Iterator[tuple[str, pl.DataFrame]]:
-    town, context = simulation.prepared.town, simulation.minds.context
+    prepared, town, context = simulation.prepared, simulation.prepared.town, simulation.minds.context
     yield "people", people_table(town, simulation.minds.names())
     yield "friends", friends_table(town.population.ties)
     yield "zones", town.zones_table()
-    yield "links", links_table(simulation.prepared.roads.roads)
+    yield "links", links_table(prepared.streets_on(*prepared.dates)[0].streets, prepared.study.roads)
     yield (
         "knowledge",
         _of_rows(simulation.prepared.knowledge, question=str, answer=str, theme=str, source=str),
@@ -119,9 +122,18 @@ def people_table(town: Town, mind: pl.Series) -> pl.DataFrame:
                 for axis in ("lon", "lat")
             },
             **{trait.label: people.traits[:, trait].round(2) for trait in Trait},
+            "neighbourhood": _neighbourhoods(town.city, people.home),
             "likes": _look_up(pl.Series(Mode.labels()), people.likes),
         }
     )
+
+
+def _neighbourhoods(city: City, home: Ints) -> pl.Series:
+    """Name each home after the nearest that the map names, within 2 km."""
+    known = city.streets.neighbourhoods
+    tree = KDTree(to_xyz(known["lon"].to_numpy(), known["lat"].to_numpy()))
+    gap_m, nearest = tree.query(city.places.xyz[home], distance_upper_bound=2000)
+    return _look_up(known["name"], np.where(np.isfinite(gap_m), nearest, -1))
 
 
 def friends_table(ties: Ties) -> pl.DataFrame:
@@ -181,6 +193,21 @@ def trips_table(lived: LivedDay, timetable: Timetable, minds: Minds) -> pl.DataF
             **{event.label: total(seen.event == event).astype(np.int64) for event in MISHAPS},
         }
     )
+
+
+def fares_paid(morning: Snapshot, lived: LivedDay) -> Floats:
+    """By trip. Someone who reaches the day's cap pays nothing for the rest."""
+    journeys, trips = morning.really or morning.journeys, lived.days[lived.days.trips]
+    setting, rides = (morning.date, journeys.city, journeys.prior), trips.mode == Mode.TRANSIT
+    first = np.arange(len(trips)) - rank_within(trips.person)
+    full, count = (
+        np.append(0, it.cumsum()) for it in (full_fares(lived.itineraries, *setting) * rides, rides)
+    )
+    before, after = (
+        paid(full[upto] - full[first], count[upto] - count[first], trips.person, morning.people, *setting)
+        for upto in (np.arange(len(trips)), np.arange(len(trips)) + 1)
+    )
+    return (after - before).round(2) + 0.0
 
 
 def legs_table(lived: LivedDay, timetable: Timetable) -> pl.DataFrame:

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from wayfolk.city.city import City, load_city
+from wayfolk.city.gtfs.fares import Fares
 from wayfolk.city.gtfs.merge import feed_names
 from wayfolk.city.scenario.apply import apply_changes
-from wayfolk.city.scenario.targets import RoadDelays
 from wayfolk.city.transit.service_dates import ServiceDates
 from wayfolk.city.weather import Weather, open_climate, with_changes
 from wayfolk.core.clock import dates_from, is_weekend
@@ -22,7 +22,7 @@ from wayfolk.core.modes import Mode
 from wayfolk.core.problems import Problems
 from wayfolk.core.progress import Progress, quiet
 from wayfolk.core.settings.calibration import Calibration
-from wayfolk.core.settings.changes import Fare
+from wayfolk.core.settings.changes import Development, Fare
 from wayfolk.core.settings.study import Study
 from wayfolk.core.table import MAX_TABLE_BYTES
 from wayfolk.core.text import Reading
@@ -39,11 +39,13 @@ from wayfolk.memory.store import BuiltInStore, Store
 from wayfolk.minds.knowledge.sources import gather
 from wayfolk.people.chains import ChainLibrary
 from wayfolk.people.classes import day_type
+from wayfolk.people.development import developed
 from wayfolk.people.facts import Facts, concerned_by
 from wayfolk.people.profile import load_profile, profile_bytes
 from wayfolk.people.sources.personas import personas_path
 from wayfolk.people.sources.stored import StoredPeople
 from wayfolk.people.town import Town, populate
+from wayfolk.planning.fares import usable
 from wayfolk.planning.journeys import Journeys
 from wayfolk.planning.sample_day import SampleDay
 from wayfolk.planning.settling import Settled
@@ -55,10 +57,10 @@ from wayfolk.routing.router import BuiltInRouter
 from wayfolk.runs.run import Run
 from wayfolk.simulation.built_in_world import BuiltInWorld
 from wayfolk.simulation.road_model import RoadModel, RoadsOnADay
+from wayfolk.simulation.routers import Routers
 from wayfolk.simulation.world import World
-from wayfolk.traffic.assignment import RoadSystem
+from wayfolk.traffic.assignment import Changes, RoadSystem
 from wayfolk.traffic.buses import BusRoutes
-from wayfolk.traffic.zones import Delays
 
 Part = TypeVar("Part")
 
@@ -70,7 +72,6 @@ _OF_THE_RUN_ALONE = {
 }  # fmt: skip
 _READ_BY_THE_RUN = {"weather", "knowledge", "posts", "evidence", "templates", "planted"}
 _NOT_IN_CALIBRATION = {*_OF_THE_RUN_ALONE, "people", "population", "seed"}
-_ROUTERS_KEPT = 6
 _NOT_IN_PEOPLE = {*_OF_THE_RUN_ALONE, "weekdays_only", "familiar_share", "mode_shares", "prior", "noise"}
 
 
@@ -97,7 +98,6 @@ class TravelModel:
         self._parts: dict[str, tuple[object, Any, Problems]] = dict(like._parts) if like else {}
         self._reading, self._news = Reading(study.encoding, self.problems), news
         self._stored = stored
-        self._routers: dict[object, tuple[City, City, RegionRouter]] = {}
         self.library = open_library(study.evidence, self._reading)
         if study.otp.url:
             check_for_otp(study)
@@ -107,11 +107,13 @@ class TravelModel:
         self.embed = self._part("embedder", None, lambda _: Embedder(progress).embed)
 
     @classmethod
-    def of_run(cls, run: Run, progress: Progress, *, more_days: int = 0) -> Self:
+    def of_run(
+        cls, run: Run, progress: Progress, *, more_days: int = 0, like: "TravelModel | None" = None
+    ) -> Self:
         """Prepare a finished run's study again, with no language model, if its files are as they were."""
         study = run.study.without_a_model().changed(days=max(len(run.dates) + more_days, 1))
         news = _heard(run.study, run.manifest.news or ())
-        run.require_inputs((model := cls(study, progress=progress, news=news)).inputs)
+        run.require_inputs((model := cls(study, progress=progress, news=news, like=like)).inputs)
         return model.with_people_of(run)
 
     def keep_weight_of(self, run: Run) -> None:
@@ -123,7 +125,10 @@ class TravelModel:
         """A run keeps its people, their homes and their work, though this release might draw others."""
         model, people = self, self.town.population.people
         is_its_study = (
-            run.dates and not run.manifest.changed_inputs(self.inputs) and run.people == len(people)
+            run.dates
+            and not self.study.developments
+            and not run.manifest.changed_inputs(self.inputs)
+            and run.people == len(people)
         )
         if is_its_study and not (its := StoredPeople(run.people_with_places())).are(
             people, self.town.city.places
@@ -221,38 +226,34 @@ class TravelModel:
         def journeys(date: dt.date, view: str) -> Journeys:
             today = self.roads_on(date)
             if view == "base":
-                return self._journeys_in(date, self._cities[view], None, today.usual)
+                return self._routers.journeys(date, self._cities[view], None, today.usual)
             return replace(
-                self._journeys_in(date, self._cities[view], today.buses, today.expected), longer=today.change
+                self._routers.journeys(date, self._cities[view], today.buses, today.expected),
+                longer=today.change,
             )
 
         return journeys
 
-    def _journeys_in(
-        self, date: dt.date, city: City, buses: RoadDelays | None = None, cars: Delays | None = None
-    ) -> Journeys:
-        if (key := (id(city), buses)) not in self._routers:
-            its = self._router_for(delayed := city.delayed_by(buses))
-            beyond = its if type(its) is BuiltInRouter else self.streets.for_city(delayed)
-            region = RegionRouter(its, beyond, self._cities["base"], self.study.travel)
-            self._routers = dict(list(self._routers.items())[-_ROUTERS_KEPT:]) | {
-                key: (city, delayed, region)
-            }
-        _, delayed, region = self._routers[key]
-        return Journeys(
-            date, region.in_traffic(cars), delayed, self.study.prior, self.town.tastes.calibration
+    @cached_property
+    def _routers(self) -> Routers:
+        return Routers(
+            self.study, self.town.tastes.calibration, self._cities["base"], self.streets, self._router_for
         )
+
+    def streets_on(self, *dates: dt.date) -> tuple[City, BuiltInRouter]:
+        """Return the city with the street works of any of these dates, and a router for its streets."""
+        return self._routers.with_works(self.town.city.scenario.street_works(*dates))
 
     @property
     def region(self) -> RegionRouter:
-        return self._journeys_in(self.dates[0], self._cities["known"]).router
+        return self._routers.journeys(self.dates[0], self._cities["known"]).router
 
     @cached_property
     def roads(self) -> RoadModel:
         study, base, streets = self.study, self._cities["base"], self.streets
         system = self._part(
             "roads",
-            (id(streets), study.roads, study.world.congestion),
+            (streets, study.roads, study.world.congestion),
             lambda _: RoadSystem(
                 base,
                 streets.streets(Mode.CAR).snapper,
@@ -266,17 +267,37 @@ class TravelModel:
             "buses", (system, id(timetable.halts)), lambda _: BusRoutes(system, timetable, streets)
         )
 
+        undeveloped = replace(self._undeveloped, city=self.town.city, weight=self.town.weight)
+
+        @lru_cache(4)
+        def rebuild(works: Changes) -> RoadSystem:
+            city, router = self._routers.with_works(works)
+            return system.rebuilt(city, router.streets(Mode.CAR).snapper)
+
         def plan_sample(date: dt.date, city: City, size: int) -> SampleDay:
             self.progress("Settling the traffic", 0, 1)
-            usual = self._journeys_in(date, base)
-            situation = replace(self._situation(self.first_state(), usual, usual, None), effects=())
-            sample = SampleDay.plan(situation, self._journeys_in(date, city), system.zones, size=size)
+            usual = self._routers.journeys(date, base)
+            is_developed = bool(city.scenario.on(date, Development))
+            situation = self._situation(self.first_state(), usual, usual, None)
+            situation = replace(situation, effects=(), town=self.town if is_developed else undeveloped)
+            sample = SampleDay.plan(situation, self._routers.journeys(date, city), system.zones, size=size)
             self.progress("Settling the traffic", 1, 1)
             return sample
 
         kept = self._part("traffic", (self._recipe, self.own_router), lambda _: dict[object, Settled]())
         recipe = None if self.own_router or study.otp.url else self._recipe
-        return RoadModel(study, self.town, system, buses, plan_sample, base=base, recipe=recipe, kept=kept)
+        return RoadModel(
+            study,
+            undeveloped,
+            system,
+            buses,
+            plan_sample,
+            base=base,
+            real=self.town.city,
+            rebuild=rebuild,
+            recipe=recipe,
+            kept=kept,
+        )
 
     @cached_property
     def facts(self) -> Facts:
@@ -293,7 +314,7 @@ class TravelModel:
         return {name: it for name, it in vars(self).items() if name not in own}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, progress=quiet, embed=Embedder().embed, _parts={}, _routers={})
+        vars(self).update(state, progress=quiet, embed=Embedder().embed, _parts={})
 
     def _for(self, study: Study, news: Sequence[Heard] = (), stored: StoredPeople | None = None) -> Self:
         return type(self)(
@@ -339,10 +360,17 @@ class TravelModel:
         town = self._part(
             "people", (key, self._stored), partial(populate, study, city, profile, stored=self._stored)
         )
+        self._undeveloped, town = town, self._developed(town)
         self.knowledge = gather(study.knowledge, town, profile, self._reading) if study.has_briefs else []
         if (study.knowledge.file or study.knowledge.posts) and study.needs_model and not study.has_briefs:
             warn("knowledge reaches only agents and full prompts; set asking.prompts to full")
         return town
+
+    def _developed(self, town: Town) -> Town:
+        study, city = self.study, (town := developed(town, self.study, self.profile.households)).city
+        key = city.feed_sha256, study.gtfs, study.encoding
+        fares = self._part("fares", key, lambda _: Fares.read(study.gtfs, city.timetable, study.encoding))
+        return replace(town, city=replace(city, fares=usable(fares, study.prior, self.problems)))
 
     def _prepare_scenario(self, city: City, town: Town) -> None:
         study, fares = self.study, (it for fact, read_as in self._news for it in read_as.changes(fact))
@@ -365,7 +393,7 @@ class TravelModel:
         self.streets = self._part("router", (id(city), study.travel, self.threads), lambda _: router)
         """The built-in router. It traces paths, whichever router plans them."""
         self._router_for = self.own_router or routers_for(study, self.streets, base, self.incidents)
-        places = town.city.places.table.hash_rows().sum()
+        places = self._undeveloped.city.places.table.hash_rows().sum()
         self._recipe = self._own_inputs, study.model_dump_json(exclude=_NOT_IN_CALIBRATION), places
 
     def _prepare_situations(self, city: City) -> City:

@@ -30,7 +30,7 @@ _BY_VEHICLE = {
     Vehicle.COACH: (0.06, 50),
     Vehicle.OTHER: (0.05, 50),
 }
-_SHARE_LOST, _CAPACITY = np.array([_BY_VEHICLE[vehicle] for vehicle in Vehicle]).T
+_SHARE_LOST, CAPACITY = np.array([_BY_VEHICLE[vehicle] for vehicle in Vehicle]).T
 _LINE_SPREAD = 0.4
 _WET_SLOWNESS = 0.5
 _BEFORE_THE_START_S, _LONGEST_BUILD_UP_S = 5 * MINUTE_S, 60 * MINUTE_S
@@ -72,7 +72,7 @@ class Fleet:
                 self._share_lost[routes_called(trouble.line, timetable)[route]] *= trouble.factor
         self._is_cancelled = keyed.uniform(keyed.key(key, "cancelled")) < conditions.cancellations
 
-        capacity = _CAPACITY[vehicle] if conditions.capacity else np.full(len(runs), np.inf)
+        capacity = CAPACITY[vehicle] if conditions.capacity else np.full(len(runs), np.inf)
         self.loads = Loads(timetable, self._service, capacity, weight=weight)
 
     def runs(self, rides: Legs) -> tuple[Ints, Ints, Bools]:

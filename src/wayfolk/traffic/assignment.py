@@ -63,12 +63,23 @@ class RoadSystem:
     """A city's roads. Demand is in vehicles, by hour, origin zone and destination zone."""
 
     def __init__(
-        self, city: City, snapper: Snapper, settings: Roads, *, congests: bool = True, threads: int = 1
+        self,
+        city: City,
+        snapper: Snapper,
+        settings: Roads,
+        *,
+        congests: bool = True,
+        threads: int = 1,
+        before: "RoadSystem | None" = None,
     ) -> None:
+        """`before` is that of the same city without its street works."""
+        self.before = before or self
         self.streets, self.congests, self._threads = city.streets, congests, threads
         self.settings = settings if congests else settings.model_copy(update={"alpha": 0.0, "queues": False})
         recipe = city.map_sha256, city.feed_sha256
-        self.network = cached(RoadNetwork, recipe, lambda: build_network(city.streets))
+        self.network = cached(
+            RoadNetwork, recipe, lambda: build_network(city.streets, before.network if before else None)
+        )
         self.graph, self.arcs = self.network.graph, Supply.of_arcs(city.streets, self.settings)
         self.links = self.arcs.of_links(self.network)
         self.free_s = Bushes.quickest(
@@ -76,6 +87,11 @@ class RoadSystem:
         )[1]
         """Between zones."""
         self.zones = Zones(city.streets, self.network, snapper, self.free_s)
+
+    def rebuilt(self, city: City, snapper: Snapper) -> "RoadSystem":
+        return RoadSystem(
+            city, snapper, self.settings, congests=self.congests, threads=self._threads, before=self
+        )
 
     def closed(self, changes: Changes) -> Bools:
         """Mark the arcs that cars may not use, by hour. An hour goes by its middle."""
@@ -192,9 +208,9 @@ class Traffic:
 
     @cached_property
     def detour_s(self) -> Floats:
-        """By hour and zones: what closures and tolls add to the best route on empty roads."""
-        usual_s = np.nan_to_num(self.roads.free_s, posinf=0)
-        each = ((it - usual_s).clip(0, _LONGEST_DELAY_S) * (usual_s > 0) for it in self._empty_s)
+        """By hour and zones: what closures, tolls and street works add to the best route on empty roads."""
+        usual_s = np.nan_to_num(self.roads.before.free_s, posinf=0)
+        each = ((it - usual_s).clip(max=_LONGEST_DELAY_S) * (usual_s > 0) for it in self._empty_s)
         hours = [it.end - it.start for it in self.assignment.periods]
         return np.array(list(each), dtype=np.float32).repeat(hours, axis=0)
 

@@ -15,6 +15,7 @@ from wayfolk.core.modes import Mode
 from wayfolk.core.settings.changes import CloseRoad
 from wayfolk.core.vocabulary import Vehicle
 from wayfolk.routing.router import BuiltInRouter
+from wayfolk.routing.streets import speeds
 from wayfolk.traffic.assignment import Changes, RoadSystem, Traffic
 
 ON_THE_ROAD = (Vehicle.BUS, Vehicle.TROLLEYBUS, Vehicle.COACH)
@@ -60,23 +61,34 @@ class BusRoutes:
         )
 
     def delays(self, traffic: Traffic, ordinary: Traffic, changes: Changes) -> RoadDelays | None:
-        """A bus suffers what traffic adds to an ordinary day's, outside its own lanes, and any diversion."""
+        """A bus suffers what traffic adds to an ordinary day's, outside its own lanes, and any diversion.
+
+        It gains time only from street works, for which its timetable would be written anew.
+        """
         closures = [it for it in changes if isinstance(it.change, CloseRoad) and it.change.stops_buses]
-        if not closures and (traffic is ordinary or (traffic.flows <= ordinary.flows).all()):
+        is_rebuilt = traffic.roads is not ordinary.roads
+        if not (closures or is_rebuilt) and (traffic is ordinary or (traffic.flows <= ordinary.flows).all()):
             return None
-        shares_the_road = ~self._roads.streets.edges.has_bus_lane.ravel()
-        now_s, usual_s = (
-            self._roads.arcs.free_s + it.arc_delay_s * shares_the_road for it in (traffic, ordinary)
-        )
-        if not closures and (now_s - usual_s).clip(min=0).sum(axis=1).max() < _NOTICED_S:
+        now_s, usual_s = (self._seconds(it.roads, it.arc_delay_s) for it in (traffic, ordinary))
+        if not closures and np.abs(now_s - usual_s).sum(axis=1).max() < _NOTICED_S:
             return None
         by_hour = [tuple(it for it in closures if it.is_during(MIDDLES_S)[hour]) for hour in range(HOURS)]
         hops = {closed: self._diverted(closed) for closed in by_hour}
         extra_s = np.array(
             [hops[it] @ now_s[hour] - self.hops @ usual_s[hour] for hour, it in enumerate(by_hour)]
         )
-        halt = np.flatnonzero(extra_s.max(axis=0) >= _NOTICED_S)
-        return RoadDelays(halt, extra_s[:, halt].clip(min=0)) if len(halt) else None
+        gained_s = self.hops @ (usual_s - self._seconds(traffic.roads, ordinary.arc_delay_s)).T
+        extra_s = np.maximum(extra_s, -gained_s.T.clip(min=0))
+        halt = np.flatnonzero(np.abs(extra_s).max(axis=0) >= (1 if is_rebuilt else _NOTICED_S))
+        return RoadDelays(halt, extra_s[:, halt]) if len(halt) else None
+
+    def _seconds(self, roads: RoadSystem, delay_s: Floats) -> Floats:
+        """By hour, and by the arcs that there were before any street works."""
+        old = slice(len(self._roads.arcs))
+        edges, free_s = roads.streets.edges, roads.arcs.free_s[old]
+        peak_s = self._roads.arcs.free_s * speeds.peak_delay(Mode.CAR, edges.road.repeat(2)[old])
+        usual_s = np.outer(speeds.weekday_traffic(MIDDLES_S), peak_s)
+        return free_s + (delay_s[:, old] + usual_s) * ~edges.has_bus_lane.ravel()[old]
 
     def _diverted(self, closures: Changes) -> csr_array:
         """A stop on a closed street moves to the nearest open one. With no way round, a bus is let by."""

@@ -116,15 +116,17 @@ def chains(streets: Streets, arcs: Ints, breaks: Ints) -> tuple[Ints, Ints, Ints
     )
 
 
-def build_network(streets: Streets) -> RoadNetwork:
-    gateways, (tail, head) = find_gateways(streets), arc_ends(streets)
-    arcs = np.flatnonzero(_without_dead_ends(streets, gateways.junction))
-    chain, firsts, lasts = chains(streets, arcs, gateways.junction)
+def build_network(streets: Streets, like: RoadNetwork | None = None) -> RoadNetwork:
+    """With `like`, which is of the same junctions, it has the same zones."""
+    gateways, (tail, head) = like.gateways if like else find_gateways(streets), arc_ends(streets)
+    spared = like.junction[like.centroid] if like else gateways.junction
+    arcs = np.flatnonzero(_without_dead_ends(streets, spared))
+    chain, firsts, lasts = chains(streets, arcs, spared)
     ends = np.full((2, len(arcs)), -1)
     ends[0, chain[firsts]], ends[1, chain[lasts]] = tail[arcs[firsts]], head[arcs[lasts]]
     kept = np.flatnonzero(ends[0] != ends[1])
     kept = kept[np.argsort(ends[1, kept], kind="stable")]
-    junction = np.union1d(ends[:, kept], gateways.junction)
+    junction = np.union1d(ends[:, kept], spared)
     link_of_chain, link_of_arc = np.full(len(arcs), -1), np.full(len(tail), -1)
     link_of_chain[kept] = np.arange(len(kept))
     link_of_arc[arcs] = link_of_chain[chain]
@@ -146,6 +148,14 @@ def build_network(streets: Streets) -> RoadNetwork:
     )
     arc_toward[tail[leads]] = leads
 
+    if like:
+        zone_of_node, centroid = (
+            like.zone_of_node[like.node_near[junction]],
+            np.searchsorted(junction, spared),
+        )
+        return RoadNetwork(
+            tails, heads, link_of_arc, junction, node_near, arc_toward, centroid, zone_of_node, gateways
+        )
     street_m = sum_within(node_near[streets.edges.tail], streets.lines.length_m * is_open, len(junction))
     xyz = to_xyz(*streets.junction_positions[junction[inner]].T)
     centroid = inner[_centroids(xyz, street_m[inner] + 1, road[junction[inner]])]

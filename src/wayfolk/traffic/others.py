@@ -8,7 +8,7 @@ import polars as pl
 from scipy.spatial.distance import cdist
 
 from wayfolk.city.osm.street_tags import Road
-from wayfolk.city.streets.gateways import from_middle
+from wayfolk.city.streets.gateways import compass_of, from_middle
 from wayfolk.core.arrays import Floats, Ints, best_within
 from wayfolk.core.clock import MINUTE_S
 from wayfolk.core.geo import to_xyz
@@ -52,7 +52,6 @@ _NEAR_S = 5 * MINUTE_S
 _PUT_UP_WITH_S, _PUT_OFF_BY_S = 5 * MINUTE_S, 30 * MINUTE_S
 _PAIRING_ROUNDS, _OPEN_ROAD_KMH, _HALF_PAIRED = 100, 80.0, 100.0
 """So many spare vehicles at a gateway, reached at this speed as the crow flies, pair half of another's."""
-_COMPASS = ("east", "north-east", "north", "north-west", "west", "south-west", "south", "south-east")
 
 
 def stated_traffic(roads: RoadSystem, ours: Floats, outsiders: float) -> Floats:
@@ -96,8 +95,8 @@ def parts_of(roads: RoadSystem) -> dict[str, Floats]:
     """
     network, streets = roads.network, roads.streets
     way = streets.ways[streets.edges.way[_best_arcs(roads) // 2]]
-    side = np.rint(np.angle(from_middle(network.gateways.end, streets)) / np.pi * 4).astype(np.int64) % 8
-    names = way.select(pl.coalesce("ref", "name", "id")).to_series() + " " + pl.Series(_COMPASS).gather(side)
+    side = compass_of(from_middle(network.gateways.end, streets))
+    names = way.select(pl.coalesce("ref", "name", "id")).to_series() + " " + side
     name = np.append([GOODS] * network.inner_zones, names.str.to_lowercase().to_numpy())
     gateways = np.add.outer(*[1.0 * (name != GOODS)] * 2)
     main = sorted(set(name[network.inner_zones :][network.gateways.road <= Road.TERTIARY]))

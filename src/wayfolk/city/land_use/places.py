@@ -22,6 +22,8 @@ from wayfolk.core.vocabulary import Activity
 
 ASSUMED, OUTSIDE = "assumed", "outside"
 """How the ids of places that are only assumed begin, on the map and beyond it."""
+DEVELOPMENT = "development"
+"""How those of a scenario's new places begin."""
 
 MAX_GAP_M = 400.0
 

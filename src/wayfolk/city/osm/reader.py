@@ -26,10 +26,13 @@ from wayfolk.core.problems import Problem, Problems
 
 MAX_MAP_BYTES = 1_000_000_000
 
-_KEYS = (*WAY_KINDS, "building", "barrier", "type", "landuse", *PLACE_KEYS)
+_KEYS = (*WAY_KINDS, "building", "barrier", "type", "landuse", "place", *PLACE_KEYS)
 _UNKNOWN = "have a condition that cannot be read as a time or a size, so it was taken not to hold"
 _IS_SIGNAL = pl.col("tags").str.contains(",highway=traffic_signals") & ~pl.col("tags").str.contains(
     ",(?:crossing=traffic_signals|traffic_signals=(?:crossing|pedestrian|emergency))"
+)
+_IS_A_NEIGHBOURHOOD = pl.col("tags").str.contains(
+    ",place=(?:suburb|quarter|neighbourhood|village|hamlet|town)(?:,|$)"
 )
 _UNREADABLE = (RuntimeError, ValueError, osmium.InvalidLocationError)
 _CATEGORY_SCHEMA = {
@@ -63,6 +66,8 @@ class Ways:
     signals: Ints
     """The nodes with traffic lights, other than those only for people crossing."""
     restrictions: list[Restriction]
+    neighbourhoods: pl.DataFrame
+    """name, lon, lat."""
     problems: list[Problem]
 
 
@@ -99,7 +104,7 @@ def _read(source: Path, path: Path, problems: Problems) -> tuple[Ways, pl.DataFr
     features = []
     for objects in read_objects(source, _KEYS):
         for kind, has_keys in (
-            ("n", _has("barrier") | _IS_SIGNAL),
+            ("n", _has("barrier") | _IS_SIGNAL | _IS_A_NEIGHBOURHOOD),
             ("w", _has(*WAY_KINDS)),
             ("r", pl.lit(True)),
         ):
@@ -139,8 +144,10 @@ def _read(source: Path, path: Path, problems: Problems) -> tuple[Ways, pl.DataFr
         _restrictions(relations, path.name, problems),
     )
     signals = nodes.filter(_IS_SIGNAL)["id"].str.slice(1).cast(pl.Int64).to_numpy()
+    named = nodes.filter(_IS_A_NEIGHBOURHOOD, _has("name"))
+    neighbourhoods = points(named).select("lon", "lat", name=tag(named, "name")).drop_nulls()
     return (
-        Ways(table, points(streets), rules, barriers, signals, restrictions, problems.found),
+        Ways(table, points(streets), rules, barriers, signals, restrictions, neighbourhoods, problems.found),
         pl.concat(it.with_columns(place_id=_as_given(it["place_id"])) for it in features),
     )
 

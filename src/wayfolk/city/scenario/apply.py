@@ -9,18 +9,24 @@ import polars as pl
 
 from wayfolk.city.city import City
 from wayfolk.city.land_use.places import as_places, usual_place
-from wayfolk.city.scenario import lookup
+from wayfolk.city.scenario import lookup, street_works
 from wayfolk.city.scenario.new_lines import with_line, with_stops
 from wayfolk.city.scenario.targets import Scenario, Target
 from wayfolk.city.transit.service import stretches_between
 from wayfolk.city.transit.timetable import Timetable
-from wayfolk.core.arrays import Ints
+from wayfolk.core.arrays import Floats, Ints
 from wayfolk.core.errors import InputError
 from wayfolk.core.geo import to_xyz
 from wayfolk.core.problems import Problems
 from wayfolk.core.settings import changes as kinds
 from wayfolk.core.settings.changes import Change
 from wayfolk.core.vocabulary import Activity
+
+_NOTHING_TO_CHANGE: dict[type[Change], str] = {
+    kinds.RoadSpeed: "Cars use no such street. Give another road, class or area.",
+    kinds.RoadLanes: "No such street would have a lane left for cars. To leave none, use close_road.",
+    kinds.CycleRoute: "No such street is shared by bicycles and cars. For a new path, use add_road.",
+}
 
 
 def apply_changes(
@@ -67,6 +73,17 @@ def _apply(city: City, given: Change, start: dt.date) -> tuple[City, list[Target
             return city, [Target(change, _routes(city, change.line))]
         case kinds.CloseRoad() | kinds.Toll():
             return city, [replace(target, rows=_edges(city, target, change.road))]
+        case kinds.RoadSpeed() | kinds.RoadLanes() | kinds.CycleRoute():
+            rows = _edges(city, target, change.road)
+            fits = street_works.open_to_change(city.streets, change)
+            if isinstance(change, kinds.CycleRoute) and change.points:
+                fits &= street_works.ridden_between(city.streets, _points(city, change.points))
+            if not fits[rows].any():
+                raise InputError(_NOTHING_TO_CHANGE[type(change)])
+            return city, [replace(target, rows=rows[fits[rows]])]
+        case kinds.AddRoad():
+            target = replace(target, points=_points(city, change.points))
+            street_works.with_street_works(city, [target])  # Refuses a road that cannot be joined.
         case kinds.ClosePlace():
             named = (
                 lookup.places_called(change.place, city.places)
@@ -146,6 +163,10 @@ def _edges(city: City, target: Target[Change], road: str | None) -> Ints:
     return _some(
         np.flatnonzero(is_near & (lookup.edges_called(road, city.streets) if road else True)), "street"
     )
+
+
+def _points(city: City, names: Sequence[str]) -> Floats:
+    return np.array([lookup.position_of(it, city.places, city.timetable, city.streets) for it in names])
 
 
 def _some(rows: Ints, what: str) -> Ints:

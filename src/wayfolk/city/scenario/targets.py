@@ -9,7 +9,7 @@ import numpy as np
 from wayfolk.core.arrays import Bools, Floats, Ints
 from wayfolk.core.geo import crow_m, to_xyz
 from wayfolk.core.modes import Mode
-from wayfolk.core.settings.changes import Change, CloseRoad, Local
+from wayfolk.core.settings.changes import STREET_WORKS, Change, CloseRoad, Local
 
 Kind = TypeVar("Kind", bound=Change, covariant=True)
 
@@ -22,6 +22,8 @@ class Target(Generic[Kind]):
     stops: tuple[Ints, ...] = ()
     """For each stop that it names, those of that name."""
     position: tuple[float, float] | None = None
+    points: Floats = field(default_factory=lambda: np.zeros((0, 2)))
+    """Those that a new road runs through."""
 
     def is_during(self, time_s: Ints) -> Bools:
         from_s, until_s = self.change.span_s
@@ -73,6 +75,14 @@ class Scenario:
         """Return the roads that a mode cannot use at one time."""
         closures = self.on(date, CloseRoad)
         return tuple(it for it in closures if mode.row.network in it.change.modes and it.is_during(time_s))
+
+    def street_works(self, *dates: dt.date) -> tuple[Target[Change], ...]:
+        """Return those that hold on any of these dates."""
+        return tuple(
+            it
+            for it in self.targets
+            if isinstance(it.change, STREET_WORKS) and any(map(it.change.holds_on, dates))
+        )
 
     def surprises(self, date: dt.date, kind: type[Change] = Change) -> bool:
         return any(not target.change.is_known_on(date) for target in self.on(date, kind))

@@ -39,6 +39,8 @@ class Edges(Batch):
     has_signal: Bools
     """Along it or at its end."""
     is_roundabout: Bools
+    cycling_weight: Floats
+    """What a minute on it is to a cyclist. Only a scenario makes it less than 1."""
 
 
 class Cut(NamedTuple):
@@ -114,7 +116,7 @@ def _with_rules(
     lanes, has_bus_lane, is_roundabout = (
         np.array(column)[number] for column in zip(*(it.lanes for it in ways.rules), strict=True)
     )
-    layout = lanes.astype(np.int8), has_bus_lane, has_signal, is_roundabout
+    layout = lanes.astype(np.int8), has_bus_lane, has_signal, is_roundabout, np.ones(len(way), np.float32)
     return Edges(tail, head, way, road, level, ever[of_way] & ever[of_arc], limit_kmh, *layout), timed
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 import shapely
 from scipy.sparse.csgraph import dijkstra
 from scipy.spatial.distance import cdist
@@ -24,6 +25,7 @@ _TOWN_KMH, _OPEN_ROAD_KMH, _TO_OPEN_ROAD_M = 30.0, 85.0, 30_000.0
 _SLOWNESS = np.array([0.8, 0.9, 1.0, 1.1, 1.25, *[1.4] * (len(Road) - 5)])
 """By `Road`: what a metre beyond a gateway on it counts for, when a driver picks one."""
 _INSIDE_SLOWNESS = 1.5
+_COMPASS = ("east", "north-east", "north", "north-west", "west", "south-west", "south", "south-east")
 
 
 @dataclass(frozen=True)
@@ -76,6 +78,11 @@ def from_middle(points: Floats, streets: Streets) -> Floats:
     middle = np.median(streets.junction_positions, axis=0)
     east_m, north_m = ((points - middle) * metres_a_degree(streets)).T
     return east_m + 1j * north_m
+
+
+def compass_of(offset: Floats) -> pl.Series:
+    """Name the direction of each offset from the map's middle."""
+    return pl.Series(_COMPASS).gather(np.rint(np.angle(offset) / np.pi * 4).astype(np.int64) % len(_COMPASS))
 
 
 def metres_a_degree(streets: Streets) -> Floats:

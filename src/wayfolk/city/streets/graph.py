@@ -43,6 +43,8 @@ class Streets:
     """The same for the streets that are open at all times, and for walkers in both directions."""
     ways: pl.DataFrame
     """The id, name and ref of each way."""
+    neighbourhoods: pl.DataFrame
+    """The name, lon and lat of each suburb, village and the like."""
 
     @cached_property
     def extent(self) -> Extent:
@@ -87,7 +89,9 @@ def build_streets(ways: Ways, *, file: str, problems: Problems, ferry_stops: Flo
     arcs, timed = build_arcs(cut, links, find_bans(ways, cut, links, file=file, problems=problems))
     masks = np.zeros((2, len(edges)), dtype=np.int8)
     bank, names = find_banks(cut, ferry_stops), ways.table.select("id", "name", "ref")
-    streets = Streets(len(cut.node_ids), edges, cut.lines, arcs, timed, bank, masks[0], masks[1], names)
+    streets = Streets(
+        len(cut.node_ids), edges, cut.lines, arcs, timed, bank, masks[0], masks[1], names, ways.neighbourhoods
+    )
 
     for mode in STREET_MODES:
         ever, always = _connected_edges(streets, mode)

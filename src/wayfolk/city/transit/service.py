@@ -129,6 +129,7 @@ def service_on(date: dt.date, timetable: Timetable, scenario: Scenario) -> Servi
         extra_s[hop + 1] = at_time(
             traffic.seconds, calls.depart_s[hop], np.searchsorted(traffic.halt, calls.halt[hop])
         )
+        extra_s[hop + 1] = extra_s[hop + 1].clip(min=(calls.depart_s[hop] - calls.arrive_s[hop + 1]) / 2)
         so_far_s = np.cumsum(extra_s.round(), dtype=np.int64)
         _postpone(calls, so_far_s - so_far_s[service.first_call[calls.run]])
     for delay in scenario.on(date, kinds.Delay):

@@ -18,11 +18,24 @@ from pydantic import (
 from wayfolk.core.clock import DAY_END_S, DAY_START_S, hhmm, seconds_of
 from wayfolk.core.errors import InputError, require_known_format, suggest
 from wayfolk.core.settings.base import Dated, ExplainedError, Share, explain, read_toml
+from wayfolk.core.settings.sections import Ages, OccupationName, one_or_more
+from wayfolk.core.settings.traffic import Position, RoadClass
 
 Name = Annotated[str, Field(min_length=1, max_length=200)]
 Price = Annotated[float, Field(ge=0, le=1e6)]
 Headway = Annotated[float, Field(ge=1, le=720)]
 Kmh = Annotated[float, Field(ge=3, le=300)]
+Lanes = Annotated[int, Field(ge=1, le=8)]
+Points = Annotated[
+    tuple[
+        Annotated[
+            Name, BeforeValidator(lambda it: ",".join(map(str, it)) if isinstance(it, list | tuple) else it)
+        ],
+        ...,
+    ],
+    Field(min_length=2, max_length=200),
+]
+Visited = Literal["education", "shopping", "dining", "leisure", "services", "tourism"]
 Group = Literal["everyone", "workers", "pupils", "students", "older"]
 
 
@@ -74,6 +87,8 @@ class Change(Dated):
     @property
     def service_gained(self) -> int:
         """1 if it makes travel better, -1 if it makes it worse, and 0 if it could be either."""
+        if self.kind == "road_speed":
+            return 0
         if factor := getattr(self, "factor", None):
             return ((factor < 1) - (factor > 1)) * (-1 if self.kind == "speed" else 1)
         return -1 if self.kind in ("delay", "toll") else self.options_added
@@ -86,13 +101,15 @@ class Change(Dated):
             mode="json", by_alias=True, exclude_defaults=True, exclude={"kind", "since", "until"}
         )
         parts = (
-            f'"{value}"'
-            if name == "text"
-            else f"{name.replace('_', ' ')} {', '.join(value) if isinstance(value, list) else value}"
+            f'"{value}"' if name == "text" else f"{name.replace('_', ' ')} {_listed(value)}"
             for name, value in given.items()
         )
         dates = f", from {self.since}" * bool(self.since) + f", until {self.until}" * bool(self.until)
         return f"{self.kind.replace('_', ' ').capitalize()}: {'; '.join(parts)}{dates}"
+
+
+def _listed(value: object) -> str:
+    return ", ".join(map(str, value)) if isinstance(value, list) else str(value)
 
 
 class Local(Change):
@@ -179,6 +196,97 @@ class CloseRoad(Local):
         return self
 
 
+class OnStreets(Local):
+    """It holds on the streets that fit all of what is given."""
+
+    road: Name | None = None
+    """A name, a number or an OSM way."""
+    classes: Annotated[tuple[RoadClass, ...], one_or_more] = Field((), alias="class")
+    """One class of road or several, such as residential."""
+    hours: None = None
+    announced: Literal[True] = True
+
+    @model_validator(mode="after")
+    def _is_somewhere(self) -> Self:
+        if not (self.road or self.near or self.classes or getattr(self, "points", None)):
+            raise ValueError("give a road, a class or near")
+        return self
+
+
+class RoadSpeed(OnStreets):
+    one_of = ("kmh", "mph", "factor")
+    kmh: Kmh | None = None
+    """The new speed limit."""
+    mph: float | None = Field(None, ge=2, le=180)
+    """Or the same in miles an hour."""
+    factor: float | None = Field(None, ge=0.2, le=2)
+    """Or a factor on each street's own."""
+
+    @property
+    def limit_kmh(self) -> float:
+        return self.kmh or 1.609344 * (self.mph or 0)
+
+
+class RoadLanes(OnStreets):
+    one_of = ("add", "remove", "to_buses")
+    add: Lanes | None = None
+    """So many more lanes in each direction."""
+    remove: Lanes | None = None
+    """Or so many fewer, wherever that leaves one."""
+    to_buses: Lanes | None = None
+    """Or so many that only buses may use, likewise."""
+
+
+class CycleRoute(OnStreets):
+    PROTECTED: ClassVar[float] = 0.57
+
+    points: Points | None = None
+    """It takes the shortest way through these places, stops or positions."""
+    weight: float = Field(PROTECTED, ge=0.1, le=1)
+    """A minute of cycling on it, in minutes on an ordinary street."""
+
+
+class AddRoad(Change):
+    name: Name
+    """What to call it."""
+    points: Points
+    """Places, stops or positions that it runs straight between. Its ends join the nearest junctions."""
+    modes: tuple[Literal["walk", "bicycle", "car"], ...] = Field(("walk", "bicycle", "car"), min_length=1)
+    """Those that may use it, in both directions."""
+    road_class: RoadClass = Field("secondary", alias="class")
+    """Its class, if cars may use it."""
+    kmh: Kmh = 50.0
+    """Its speed limit."""
+    lanes: Lanes = 1
+    """In each direction."""
+    hours: None = None
+    announced: Literal[True] = True
+
+
+class Development(Local):
+    one_of = ("near", "polygon")
+    name: Name = "New development"
+    """What to call it."""
+    polygon: tuple[Position, ...] | None = Field(None, min_length=3, max_length=1000)
+    """Its corners, each as [lon, lat]."""
+    homes: int = Field(0, ge=0, le=1_000_000)
+    """Real ones, each with a new household."""
+    jobs: int = Field(0, ge=0, le=1_000_000)
+    """Real ones, each with a new worker."""
+    places: dict[Visited, Annotated[float, Field(gt=0, le=10_000)]] = Field({})
+    """A size for each activity that it offers. A small shop has 1, and a supermarket 15."""
+    since: None = Field(None, alias="from")
+    until: None = None
+    hours: None = None
+    announced: Literal[True] = True
+
+    @model_validator(mode="after")
+    def _builds_something(self) -> Self:
+        if not (self.homes or self.jobs or self.places):
+            raise ValueError("give homes, jobs or places")
+        return self
+
+
 class ClosePlace(Local):
     one_of = ("place", "category")
     place: Name | None = None
@@ -188,13 +296,32 @@ class ClosePlace(Local):
 
 
 class Fare(Change):
-    one_of = ("price", "factor")
+    one_of = ("price", "factor", "day_cap")
     line: Name | None = None
     """Without it, for every line."""
     price: Price | None = None
     """The new price of a trip."""
     factor: Price | None = None
     """Or a factor on the usual price."""
+    day_cap: Price | None = None
+    """Or the most that anyone pays in a day."""
+    ages: Ages | None = None
+    """The youngest and the oldest whom it concerns, such as [0, 21]."""
+    occupations: tuple[OccupationName, ...] = ()
+    """Those whom it concerns. Without either, it is everyone."""
+
+    @property
+    def is_of_a_trip(self) -> bool:
+        """It is the same whoever makes the trip, and whatever else they do that day."""
+        return self.day_cap is None and not self.ages and not self.occupations
+
+    @model_validator(mode="after")
+    def _is_of_a_trip_or_a_person(self) -> Self:
+        if not self.is_of_a_trip and (self.line or self.hours):
+            raise ValueError(
+                "a day_cap, ages and occupations hold on every line and all day: leave out line and hours"
+            )
+        return self
 
 
 class ParkingPrice(Local):
@@ -203,6 +330,12 @@ class ParkingPrice(Local):
     """The new price of a stop."""
     factor: Price | None = None
     """Or a factor on the usual price."""
+
+
+class FuelPrice(Change):
+    factor: float = Field(ge=0, le=100)
+    """On the cost of driving a kilometre."""
+    hours: None = None
 
 
 class Toll(Local):
@@ -271,9 +404,15 @@ KINDS: dict[str, type[Change]] = {
     "delay": Delay,
     "add_line": AddLine,
     "close_road": CloseRoad,
+    "road_speed": RoadSpeed,
+    "road_lanes": RoadLanes,
+    "add_road": AddRoad,
+    "cycle_route": CycleRoute,
+    "development": Development,
     "close_place": ClosePlace,
     "fare": Fare,
     "parking_price": ParkingPrice,
+    "fuel_price": FuelPrice,
     "toll": Toll,
     "weather": SetWeather,
     "event": Event,
@@ -282,6 +421,8 @@ KINDS: dict[str, type[Change]] = {
 }
 TIMETABLED = (CloseLine, CloseStop, SetHeadway, Speed, Delay, AddLine)
 """The kinds that change where and when vehicles run."""
+STREET_WORKS = (RoadSpeed, RoadLanes, CycleRoute, AddRoad)
+"""Those that change the streets themselves."""
 
 
 def as_change(given: Any) -> Change:

@@ -1,12 +1,13 @@
 """The sections of a study that describe people and their world."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
-from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, NonNegativeInt
 
 from wayfolk.core.settings.base import Dated, Settings, Share
 from wayfolk.core.settings.models import Address
+from wayfolk.core.vocabulary import Occupation
 
 
 def _is_not_tiny(probability: float) -> float:
@@ -15,6 +16,17 @@ def _is_not_tiny(probability: float) -> float:
     return probability
 
 
+def _is_in_order(ages: tuple[int, int]) -> tuple[int, int]:
+    if ages[0] > ages[1]:
+        raise ValueError("give the youngest first")
+    return ages
+
+
+Ages = Annotated[tuple[NonNegativeInt, NonNegativeInt], AfterValidator(_is_in_order)]
+if TYPE_CHECKING:
+    OccupationName = str
+else:
+    OccupationName = Literal[*Occupation.labels()]
 one_or_more = BeforeValidator(lambda given: [given] if isinstance(given, str | Path) else given)
 Redraw = Annotated[Share, AfterValidator(_is_not_tiny)]
 Amount = Annotated[float, Field(ge=0, le=1000)]
@@ -59,6 +71,17 @@ class TripPlanner(Settings):
     """How long it may take over one."""
 
 
+class Concession(Settings):
+    """People who pay less than the full fare."""
+
+    ages: Ages | None = None
+    """The youngest and the oldest of them, such as [60, 120]."""
+    occupations: tuple[OccupationName, ...] = ()
+    """Their occupations. With `ages`, they must fit both."""
+    factor: Share = 0.0
+    """The share of the full fare that they pay."""
+
+
 class Prior(Settings):
     """What time and money are worth when choosing a mode or a route."""
 
@@ -76,6 +99,10 @@ class Prior(Settings):
     """Money that an hour of riding is worth, in the currency of the prices below."""
     fare: float = Field(1.8, ge=0)
     """Price of a transit trip, with its changes."""
+    feed_fares: bool = True
+    """Use the feeds' own fares where they have any, unless `fare` is changed."""
+    day_cap: float | None = Field(None, ge=0)
+    """The most that anyone pays for transit in a day."""
     fuel_per_km: float = Field(0.12, ge=0)
     """Cost of driving a kilometre."""
     parking_price: float = Field(0.5, ge=0)
@@ -90,8 +117,9 @@ class Prior(Settings):
     """The same for cycling. Changing either brings in both."""
     route_scale: float = Field(0.15, gt=0, le=1)
     """Noise in the choice of route, against that in the choice of mode."""
-    place_scale: float = Field(0.4, gt=0, le=1)
-    """The same for the choice of place. It counts where a scenario makes drives longer or shorter."""
+    place_scale: float = Field(0.3, gt=0, le=1)
+    """The same for the choice of place. It counts where a scenario changes the time or the fuel of drives."""
+    concessions: tuple[Concession, ...] = Field((), alias="concession", max_length=20)
 
 
 class Noise(Settings):

@@ -11,7 +11,7 @@ from pydantic import AfterValidator, Field, ValidationError, model_validator
 from wayfolk.core.errors import InputError, require_known_format
 from wayfolk.core.modes import Mode, ModeName
 from wayfolk.core.settings.base import Date, Settings, Share, explain, read_toml
-from wayfolk.core.settings.changes import AnyChange, News, SetWeather, read_scenario
+from wayfolk.core.settings.changes import AnyChange, Development, News, SetWeather, read_scenario
 from wayfolk.core.settings.models import (
     CANNOT_READ,
     DEFAULT_MODEL,
@@ -194,6 +194,10 @@ class Study(Settings):
     def facts_and_news(self) -> list[Fact]:
         news = (change for change in self.changes if isinstance(change, News))
         return [*self.facts, *(Fact(**item.model_dump(include=set(Fact.model_fields))) for item in news)]
+
+    @property
+    def developments(self) -> list[Development]:
+        return [it for it in self.changes if isinstance(it, Development)]
 
     @property
     def zone_files(self) -> list[Path]:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from wayfolk.core.settings.base import Settings
 from wayfolk.core.settings.models import ToolServer
-from wayfolk.core.settings.sections import Fact, Trouble
+from wayfolk.core.settings.sections import Concession, Fact, Trouble
 from wayfolk.core.settings.study import Study
 from wayfolk.core.settings.traffic import Screenline
 
@@ -45,6 +45,8 @@ _EXAMPLES = {
     "url": "http://localhost:9000/mcp",
     "token_variable": "CINEMA_TOKEN",
     "line": "30",
+    "ages": [60, 120],
+    "day_cap": 5.0,
     "points": [[-2.99, 51.55], [-2.99, 51.6]],
     "text": "It is raining heavily all day.",
 }
@@ -79,6 +81,7 @@ def study_text(
             ]
     lists: dict[str, type[Settings]] = {
         "fact": Fact,
+        "prior.concession": Concession,
         "world.trouble": Trouble,
         "roads.screenline": Screenline,
         "agent.server": ToolServer,

@@ -17,7 +17,7 @@ from wayfolk.core.clock import DAY_S, MINUTE_S, zero_hour
 from wayfolk.core.errors import InputError, RouterError
 from wayfolk.core.modes import ROAD_MODES, Mode
 from wayfolk.core.problems import Problems
-from wayfolk.core.settings.changes import TIMETABLED, CloseRoad, Toll
+from wayfolk.core.settings.changes import TIMETABLED, AddRoad, CloseRoad, CycleRoute, RoadSpeed, Toll
 from wayfolk.core.settings.study import Study
 from wayfolk.routing.itineraries import Itineraries, Legs, Options, Queries, Router, identity_of_rides
 from wayfolk.routing.otp import protocol
@@ -44,6 +44,9 @@ def check_for_otp(study: Study) -> None:
             set(change.modes) if isinstance(change, CloseRoad)
             else {"car"} if isinstance(change, Toll) and change.road
             else {"transit"} if isinstance(change, TIMETABLED)
+            else {*change.modes, "transit"} if isinstance(change, AddRoad)
+            else {"bicycle"} if isinstance(change, CycleRoute)
+            else {"car"} if isinstance(change, RoadSpeed)
             else set()
         )  # fmt: skip
         if touched & theirs:

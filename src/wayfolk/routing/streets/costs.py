@@ -54,6 +54,8 @@ class ArcCosts:
         self._access, self._road = arcs.access * is_usable[edge], streets.edges.road[edge]
         self._limit_kmh = streets.edges.limit_kmh.ravel()[arcs.original]
         self._length_m = streets.lines.length_m.clip(min=0.01)[edge]
+        self.weight = streets.edges.cycling_weight[edge] if mode == Mode.BICYCLE else np.ones(len(arcs))
+        """What a second on each arc feels like."""
         self._is_entry = np.isin(arcs.tail, arcs.head[self._access & DRIVE_THROUGH != 0])
         self.best = self._costs(np.arange(len(arcs)), self._access, self._limit_kmh)
 
@@ -127,7 +129,7 @@ class ArcCosts:
 
     def _costs(self, arcs: Ints, access: Ints, limit_kmh: Floats) -> Costs:
         pace = speeds.pace(self._mode, self._travel, self._road[arcs], access, limit_kmh)
-        seconds = pace * self._length_m[arcs]
+        seconds = pace * self._length_m[arcs] * self.weight[arcs]
         if self._mode == Mode.CAR:
             seconds += ENTRY_S * (self._is_entry[arcs] & (access & BY_CAR == DRIVE))
         return Costs(pace, np.rint(seconds * _COSTS_PER_SECOND).clip(1, UNREACHED).astype(np.int64))

@@ -48,6 +48,7 @@ class Paths(Batch):
     """The time on empty roads."""
     peak_delay_s: Floats
     toll: Floats
+    eased_s: Floats
     marks: Keys
     """Those of the timed arcs that it uses."""
 
@@ -83,6 +84,7 @@ class StreetNetwork:
         self._edge, backward = np.divmod(self._costs.arcs.original, 2)
         self._from_m, self._to_m = (self._length_m[self._edge] * it for it in (backward, 1 - backward))
         self._peak_delay = speeds.peak_delay(mode, city.streets.edges.road[self._edge])
+        self._eases = (self._costs.weight != 1).any()
         self._known, self._search_for = Memo[Paths](_PATHS_KEPT), lru_cache(_HIERARCHIES_KEPT)(self._prepare)
 
     @cached_property
@@ -183,6 +185,9 @@ class StreetNetwork:
             sum_within(path, seconds, count) + off_street_s,
             sum_within(path, seconds * self._peak_delay[arc], count),
             sum(paid, np.zeros(count)),
+            sum_within(path, seconds * (1 - self._costs.weight[arc]), count)
+            if self._eases
+            else np.zeros(count),
             marks,
         )
 

@@ -44,5 +44,12 @@ def peak_delay(mode: Mode, road: Ints) -> Floats:
 
 
 def traffic(date: dt.date, time_s: Ints) -> Floats:
-    curve = _WEEKEND_TRAFFIC if is_weekend(date) else _WEEKDAY_TRAFFIC
+    return _busyness(_WEEKEND_TRAFFIC if is_weekend(date) else _WEEKDAY_TRAFFIC, time_s)
+
+
+def weekday_traffic(time_s: Ints) -> Floats:
+    return _busyness(_WEEKDAY_TRAFFIC, time_s)
+
+
+def _busyness(curve: dict[int, float], time_s: Ints) -> Floats:
     return np.interp(time_s % DAY_S / HOUR_S, list(curve), list(curve.values()))
