@@ -6,6 +6,7 @@ They run in the made-up town, with few people and stand-ins for models and serve
 import re
 import shlex
 import shutil
+import sys
 import tomllib
 from pathlib import Path
 
@@ -90,12 +91,18 @@ def reader(readers_files, private_cache, tmp_path, monkeypatch):
         (cache / "models").symlink_to(private_cache / "models")
     monkeypatch.setattr("wayfolk.people.town._CALIBRATION_PEOPLE", 100)
     monkeypatch.setattr("wayfolk.api.models.EmbeddedModel", lambda *_, **__: OpinionatedModel())
+    # `api.run` goes last: a module first imported after that would keep `briefly` for every later test.
+    for name in ("calibrate.run", "appraise.run", "training_data.run", "what_if.run", "evaluate.simulate"):
+        monkeypatch.setattr(f"wayfolk.api.{name}", briefly)
     monkeypatch.setattr("wayfolk.api.run.run", briefly)
     monkeypatch.setattr("wayfolk.api.calibrate._STEPS", [1])
     monkeypatch.setattr("mcp.server.MCPServer.run", lambda *_: None)
     monkeypatch.setattr("uvicorn.Server.run", lambda *_: None)
     with serving(StandIn(agent=homebody)) as url:
         yield url
+    monkeypatch.undo()
+    ours = (it for name, it in list(sys.modules.items()) if name.startswith("wayfolk."))
+    assert not [it.__name__ for it in ours if any(value is briefly for value in vars(it).values())]
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if commands_in(page)])

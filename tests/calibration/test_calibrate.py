@@ -66,6 +66,7 @@ def test_every_kind_of_data_is_met_better_even_where_it_was_held_out(calibrated)
     before, after = (
         {(it.data, it.use): it.score for it in checks} for checks in (calibrated.before, calibrated.after)
     )
+    assert list(before) == list(after)
     for key in (
         ("commute_modes", "fitted"),
         ("commute_modes", "held out"),
