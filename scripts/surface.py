@@ -6,6 +6,7 @@ The reference is written from this, and the tests of the promises compare it wit
 import asyncio
 import inspect
 from collections.abc import Iterator
+from types import SimpleNamespace
 from typing import Any, get_args
 
 import typer
@@ -13,6 +14,7 @@ from pydantic.fields import FieldInfo
 
 import wayfolk
 from wayfolk.api.what_if import WhatIf
+from wayfolk.app.routes import routes_of
 from wayfolk.cli import app
 from wayfolk.core.settings.base import Settings
 from wayfolk.core.settings.changes import KINDS
@@ -104,6 +106,12 @@ def sections(kind: Any = wayfolk.Study, path: str = "") -> Iterator[tuple[str, A
 def tools() -> list[Any]:
     WhatIf(None, None).add_to(server := build_server(SUITES, None, None))
     return asyncio.run(server.list_tools())
+
+
+def routes() -> list[str]:
+    """Return those of the app, which follow its token."""
+    session = SimpleNamespace(folder=None, jobs=None, open=None)
+    return [f"{verb} {it.path}" for it in routes_of(session) for verb in it.methods - {"HEAD"}]
 
 
 def _section_in(kind: Any) -> type | None:

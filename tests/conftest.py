@@ -17,6 +17,7 @@ from wayfolk.people import town as town_module
 from wayfolk.people.profile import load_profile
 from wayfolk.people.town import populate
 
+from support.browser import chromium
 from support.calibration import ROUGH_PEOPLE, ROUGH_ZONES
 from support.feeds import feed_tables, street_of_stops, write_feed
 from support.routers import Asker
@@ -152,6 +153,12 @@ def populated(town, town_study):
         return populate(town_study(**settings), town, load_profile("montpellier"), problems or Problems())
 
     return populated
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as it:
+        yield it
 
 
 class Outcome(NamedTuple):

@@ -36,7 +36,7 @@ IN_THIS_TOWN = {
     "2023-06-13": "2025-06-03",
     '"R1"': '"M"',
 }
-ONLY_PARSED = re.compile(r"wayfolk (train|experiment|serve gama) |--ray |--otp |tuned\.gguf")
+ONLY_PARSED = re.compile(r"wayfolk (app|train|experiment|serve gama) |--ray |--otp |tuned\.gguf")
 """These need minutes or another program, and have tests of their own."""
 
 

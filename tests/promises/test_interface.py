@@ -90,7 +90,8 @@ def results(run):
 def today(town_study, tmp_path_factory):
     study = town_study(people=30, mind="shared")
     run = wayfolk.run(study, tmp_path_factory.mktemp("run"), model=OpinionatedModel())
-    return {*python(), *flags(), *settings(), *tools(), *variables(), *results(run)}
+    routes = (f"route {it}" for it in surface.routes())
+    return {*python(), *flags(), *settings(), *tools(), *routes, *variables(), *results(run)}
 
 
 def test_no_promise_is_broken(today):

@@ -1,5 +1,6 @@
 """Estimate what a study will cost, by rehearsing a little of it with no model."""
 
+from collections.abc import Callable
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
@@ -18,8 +19,10 @@ from wayfolk.core.text import Reading
 from wayfolk.llm.asker import Asker
 from wayfolk.llm.budget import Meter
 from wayfolk.llm.dry_run import DryRunModel
+from wayfolk.llm.embedded.weights import known_weights
 from wayfolk.llm.journal import Journal
 from wayfolk.llm.speed import Speed, fit_speed
+from wayfolk.minds.prompting import Prompter, read_templates
 from wayfolk.people.sources.personas import personas_path
 from wayfolk.simulation.day import live_day
 from wayfolk.simulation.simulation import Simulation
@@ -65,7 +68,30 @@ def estimate(study: Study, workers: int | None = None) -> dict[str, Any]:
     once, daily = so_far[0], by_day.sum(axis=0) + (study.days - len(by_day)) * by_day[-1]
     speed = measured or (_ASSUMED_SERVED if study.base_url else _ASSUMED_EMBEDDED)
     seconds = speed.seconds(*once) / slots + speed.seconds(*daily) / min(slots, max(thinkers, 1))
-    calls, prompt_tokens, output_tokens = map(round, (once + daily).tolist())
+    return _estimate_of(study, name, once + daily, seconds, is_measured=bool(measured))
+
+
+def estimate_question(study: Study, question: Callable[[Prompter], object]) -> dict[str, Any]:
+    """Do the same for something that is put to the model outside a run."""
+    model = DryRunModel(study.reader, keeps_start=False)
+    with closing(Journal(Path(":memory:"))) as journal:
+        asker = Asker(model, journal=journal, cache=None, meter=Meter(Budget()), slots=1)
+        question(Prompter(asker, read_templates(study.asking.templates)))
+        spent = _spent(journal)
+    speed = _ASSUMED_SERVED if study.base_url else _ASSUMED_EMBEDDED
+    return _estimate_of(study, study.reader, spent, speed.seconds(*spent), is_measured=False)
+
+
+def download_mb(*models: str) -> int:
+    """Return how much must be fetched before these embedded models can be asked, where that is known."""
+    weights = filter(None, map(known_weights, set(models)))
+    return sum(it.download_mb for it in weights if not it.is_in_the_cache)
+
+
+def _estimate_of(
+    study: Study, name: str, spent: Floats, seconds: float, *, is_measured: bool
+) -> dict[str, Any]:
+    calls, prompt_tokens, output_tokens = map(round, spent.tolist())
     totals = {"calls": calls, "tokens": prompt_tokens + output_tokens, "minutes": round(seconds / 60, 1)}
     totals |= (
         {"money": money} if (money := study.budget.cost_of(prompt_tokens, output_tokens)) is not None else {}
@@ -76,7 +102,7 @@ def estimate(study: Study, workers: int | None = None) -> dict[str, Any]:
         **totals,
         "prompt_tokens": prompt_tokens,
         "output_tokens": output_tokens,
-        "speed": "measured" if measured else "assumed",
+        "speed": "measured" if is_measured else "assumed",
         "over_budget": [
             name
             for name, total in totals.items()

@@ -1,9 +1,11 @@
-"""Have a study's news and facts read, before anyone hears them."""
+"""Have a study's model read text: its news before anyone hears it, and what a user asks."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import TypeVar
 
 from wayfolk.api.models import open_asker, open_model
+from wayfolk.core.errors import ModelError
 from wayfolk.core.progress import Progress
 from wayfolk.core.settings.study import Study
 from wayfolk.evidence.interpretation import Interpretation, is_personal
@@ -15,6 +17,8 @@ from wayfolk.minds.news import interpret
 from wayfolk.minds.prompting import Prompter, read_templates
 from wayfolk.simulation.travel_model import TravelModel
 
+Answer = TypeVar("Answer")
+
 
 @contextmanager
 def open_reader(study: Study, meter: Meter, journal: Journal | None, progress: Progress) -> Iterator[Asker]:
@@ -24,6 +28,19 @@ def open_reader(study: Study, meter: Meter, journal: Journal | None, progress: P
         open_asker(model, meter, 1, journal, is_cached=study.asking.cache) as asker,
     ):
         yield asker
+
+
+def ask_reader(study: Study, question: Callable[[Prompter], Answer], progress: Progress) -> Answer:
+    """Put something to a study's model outside any run."""
+    templates = read_templates(study.asking.templates)
+    with open_reader(study, Meter(study.budget), None, progress) as asker:
+        progress("Waiting for the model", 0, 1)
+        try:
+            return question(Prompter(asker, templates))
+        except NoAnswerError as error:
+            raise ModelError(
+                f"{asker.name} could not read the request ({error}). Try a shorter one."
+            ) from None
 
 
 def with_news_read(

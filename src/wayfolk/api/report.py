@@ -29,13 +29,15 @@ def compare(
     give_up_minutes: float = GIVE_UP_MINUTES,
     by: Sequence[str | Path] = (),
     areas: Path | str | None = None,
+    prepared: TravelModel | None = None,
     progress: Progress = quiet,
 ) -> Comparison:
     """Compare a run with its base, person by person. Two lists of runs repeat the comparison over seeds.
 
     With `out`, the result is also written there as a page. `give_up_minutes` is what it costs someone to
     give up an activity. Each of `by` adds groups: it is a column of the people, or a table with an id of
-    theirs and columns of your own. `areas` is a file of wards or the like.
+    theirs and columns of your own. `areas` is a file of wards or the like. A page is quicker with a
+    `prepared` travel model of the same city and people.
     """
     bases, others = ([runs] if isinstance(runs, Run | Path | str) else runs for runs in (base, other))
     if not bases or len(bases) != len(others):
@@ -49,19 +51,19 @@ def compare(
     from wayfolk.report.comparison_page import write_comparison_page
 
     try:
-        after = TravelModel.of_run(other, progress)
+        after = TravelModel.of_run(other, progress, like=prepared)
         before = TravelModel.of_run(base, progress, like=after) if found.changes else None
     except InputError as error:
         if Path(out).exists():
             found.warnings.append(f"{out} is left alone, since the study's files cannot be read. {error}")
             return found
         found.warnings.append(f"There is no map, since the study's files cannot be read. {error}")
-        write_comparison_page(Path(out), found, other, None, give_up_minutes=give_up_minutes)
+        write_comparison_page(Path(out), found, pairs, None, give_up_minutes=give_up_minutes)
         return found
     if before:
         homes = with_areas(own.of(base.table("people")), base)
         found = replace(found, access=access_of(before, after, pairing.dates[-1], homes))
-    write_comparison_page(Path(out), found, other, after.town.city, give_up_minutes=give_up_minutes)
+    write_comparison_page(Path(out), found, pairs, after, give_up_minutes=give_up_minutes)
     return found
 
 
@@ -74,21 +76,20 @@ def write_report(
     progress: Progress = quiet,
 ) -> Path:
     """Without `prepared`, the study's files are read again. If they are gone, a new report has no map."""
-    from wayfolk.report.run_page import Setting, write_run_page
+    from wayfolk.report.run_page import write_run_page
 
     run.require_dates(*filter(None, [date]))
-    setting, note, out = None, "", out or run.folder / REPORT_FILE
+    note, out = "", out or run.folder / REPORT_FILE
     try:
         prepared = prepared or TravelModel.of_run(run, progress)
         checks = checks_of(run, prepared.study, prepared.town.city, prepared.profile, prepared.problems)
-        setting = Setting(prepared.town.city, prepared.profile, prepared.streets, prepared.region, checks)
     except InputError as error:
         if out.exists():
             raise InputError(
                 f"{error} {out} is left alone. For a report with no map, give a new --out."
             ) from None
-        note = str(error)
+        prepared, checks, note = None, [], str(error)
     progress("Writing the report", 0, 1)
-    write_run_page(out, run, setting, date=date, note=note)
+    write_run_page(out, run, prepared, checks, date=date, note=note)
     progress("Writing the report", 1, 1)
     return out

@@ -7,6 +7,7 @@ from dataclasses import asdict, replace
 from functools import partial
 from importlib import metadata
 from pathlib import Path
+from typing import Any
 
 from wayfolk.api.branch import as_branch, copy_days
 from wayfolk.api.models import Replayed, open_asker, open_minds, open_model, slots_at
@@ -34,6 +35,7 @@ from wayfolk.planning.calibration import named_constants
 from wayfolk.planning.situation import State
 from wayfolk.routing.itineraries import Router
 from wayfolk.runs.checkpoints import read_checkpoint
+from wayfolk.runs.folders import differences
 from wayfolk.runs.manifest import Manifest
 from wayfolk.runs.run import Run, open_run
 from wayfolk.runs.writer import RunWriter, open_writer
@@ -75,7 +77,12 @@ def run(
     if like:
         workers, router = workers or like.threads, router or like.own_router
         progress = like.progress if progress is quiet else progress
-    out, threads, meter, stopwatch = Path(out), workers or available_cores(), Meter(study.budget), Stopwatch()
+    out, threads, meter, stopwatch = (
+        Path(out),
+        workers or available_cores(),
+        Meter(study.budget),
+        Stopwatch(progress),
+    )
     Manifest.check(out)
     if ray is not None and (study.otp.url or study.learning.chroma):
         raise InputError(
@@ -220,11 +227,34 @@ def _with_memories(simulation: Simulation, state: State) -> State:
     return state
 
 
+def can_run_in(folder: Path, prepared: TravelModel) -> bool:
+    """Say whether a folder is free, or holds a run of this study that can be carried on."""
+    try:
+        Manifest.check(folder)
+        found = Manifest.read(folder) if Manifest.path_in(folder).exists() else None
+    except InputError:
+        return False
+    if not found:
+        return True
+    is_another = differences(found.study, _resolved(prepared)) or found.changed_inputs(prepared.inputs)
+    return (
+        not is_another
+        and found.inputs.keys() <= prepared.inputs.keys()
+        and len(found.dates) <= prepared.study.days
+    )
+
+
+def _resolved(prepared: TravelModel) -> dict[str, Any]:
+    filled_in = {"start": prepared.dates[0], "panel": prepared.study.panel_size}
+    return (
+        prepared.study.with_absolute_paths()
+        .model_copy(update=filled_in)
+        .model_dump(mode="json", by_alias=True)
+    )
+
+
 def _manifest(prepared: TravelModel, model: Model | None, world: World | None, mind: Mind | None) -> Manifest:
     study = prepared.study
-    resolved = study.with_absolute_paths().model_copy(
-        update={"start": prepared.dates[0], "panel": study.panel_size}
-    )
     own = {
         "router": "your own" if prepared.own_router else study.otp.url and "OpenTripPlanner",
         "world": world and type(world).__name__,
@@ -232,7 +262,7 @@ def _manifest(prepared: TravelModel, model: Model | None, world: World | None, m
         "model": model and model.name,
     }
     return Manifest(
-        study=resolved.model_dump(mode="json", by_alias=True),
+        study=_resolved(prepared),
         inputs=prepared.inputs,
         versions={"python": platform.python_version()}
         | {name: metadata.version(name) for name in _LIBRARIES}

@@ -29,6 +29,7 @@ app = typer.Typer(
 )
 for command in (
     simulate.demo,
+    serve.open_app,
     inputs.init,
     inputs.check,
     simulate.run,
@@ -49,7 +50,7 @@ for command in (
     research.train,
     research.experiment,
 ):
-    app.command()(command)
+    app.command(command.__name__.removeprefix("open_"))(command)
 app.add_typer(serve.app, name="serve")
 
 

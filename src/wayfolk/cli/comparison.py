@@ -103,7 +103,8 @@ def _comparison_lines(found: "Comparison") -> Iterator[str]:
 
     seeds = f", over {found.seeds} seeds" * (found.seeds > 1)
     yield f"{found.other} against {found.base}, {found.dates[0]} to {found.dates[-1]}{seeds}."
-    yield from (f"  {change}" for change in found.changes or ["The two studies are the same."])
+    yield from (f"  {change}" for change in found.changes)
+    yield from ("", *found.findings)
     yield from _table("% of trips", found.modes, ".2f")
     yield from _table("", {MEASURES[name]: it for name, it in found.measures.items()}, ".2f")
     yield from _table("Rides a day", dict(list(found.lines.items())[:_SHOWN]), ",.0f")

@@ -63,12 +63,16 @@ def progress_bars() -> Iterator[Progress]:
                     tasks[task] = bars.add_task(task, completed=done)
                 elif done < bars.tasks[tasks[task]].completed:
                     bars.reset(tasks[task])
-                bars.update(tasks[task], completed=done, total=total)
+                is_a_step = total == 1  # Its bar goes when it is over, and a log needs only its start.
+                bars.update(tasks[task], completed=done, total=total, visible=not (is_a_step and done))
+                if is_a_step and done:
+                    return
                 if not console.is_terminal and (step := (task, 5 * done // max(total, 1))) not in logged:
                     logged.add(step)
                     left_s = _seconds_left(bars.tasks[tasks[task]], begun_at.setdefault(task, done))
                     say(
-                        f"{task}: {done:,} of {total:,}"
+                        task
+                        + f": {done:,} of {total:,}" * (not is_a_step)
                         + f", about {left_s / 60:,.0f} min left" * (left_s >= 60),
                         err=True,
                     )

@@ -21,17 +21,36 @@ def explain(
     stages: Annotated[
         bool, Option("--stages", help="Show a panel member's five stages for each decision.")
     ] = False,
+    ask: Annotated[
+        str | None,
+        Option(metavar="TEXT", help="Put a question to a panel member. The model answers for them."),
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Tell a person's days, with the options, the choices and the reasons."""
     from wayfolk.runs.run import open_run
     from wayfolk.runs.story import person_record, tell
 
+    if ask is not None:
+        _ask(run, person, ask, as_json=as_json)
+        return
     record = person_record(open_run(run), person, *([date] if date else []))
     if as_json:
         say_json(record)
     else:
         say(*tell(record, stages=stages))
+
+
+def _ask(folder: Path, person: int, text: str, *, as_json: bool) -> None:
+    from wayfolk.api.interview import interview
+    from wayfolk.runs.run import open_run
+
+    with progress_bars() as progress:
+        found = interview(run := open_run(folder), person, text, run.study, progress)
+    if as_json:
+        say_json(found)
+    else:
+        say(f'"{found.answer}"', "", found.caveat, *(f"  {it}" for it in found.memories))
 
 
 def report(

@@ -1,5 +1,7 @@
 """The commands that serve a city to other programs."""
 
+import threading
+import webbrowser
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -16,6 +18,25 @@ from wayfolk.cli.simulate import run_and_tell
 from wayfolk.core.errors import InputError, suggest
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Serve a city to other programs.")
+
+
+def open_app(
+    folder: Annotated[
+        Path, Argument(metavar="[FOLDER]", help="Where the study, its scenarios and their runs are kept.")
+    ] = Path(),
+    port: Annotated[int, Option(metavar="N", min=0, max=65535, help="0 is any that is free.")] = 0,
+    no_browser: Annotated[bool, Option("--no-browser", help="Only print the address.")] = False,
+) -> None:
+    """Ask what-if questions on a map, in your browser."""
+    from wayfolk.app.server import serve
+
+    def announce(address: str) -> None:
+        say(address)
+        say("Open that address in a browser on this computer. Ctrl+C stops the app.", err=True)
+        if not no_browser:
+            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+
+    serve(folder, port, announce=announce)
 
 
 @app.command()

@@ -12,6 +12,8 @@ Floats = NDArray[np.floating[Any]]
 Bools = NDArray[np.bool_]
 Keys = NDArray[np.uint64]
 Texts = NDArray[np.object_]
+Shapes = NDArray[np.object_]
+"""Shapely's geometries."""
 Arrays = dict[str, NDArray[Any]]
 """What something carries from one day to the next, for a checkpoint."""
 

@@ -20,7 +20,7 @@ from wayfolk.core.errors import InputError
 _SHAPEFILE_PARTS = (".shp", ".shx", ".dbf", ".prj", ".cpg")
 
 
-def cache_folder(section: Literal["cities", "models", "replies"]) -> Path:
+def cache_folder(section: Literal["cities", "models", "replies", "scratch"]) -> Path:
     """Return a section of the cache, creating it if need be."""
     folder = Path(os.environ.get("WAYFOLK_CACHE") or platformdirs.user_cache_path("wayfolk")) / section
     with _in_the_cache(folder):

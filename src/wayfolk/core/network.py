@@ -2,6 +2,7 @@
 
 import ipaddress
 import os
+import socket
 from urllib.parse import urlsplit
 
 from wayfolk.core.errors import InputError
@@ -26,3 +27,12 @@ def secret_in(variable: str) -> str:
     if not (secret.isascii() and secret.isprintable()):
         raise InputError(f"{variable} holds characters that no key or token has. Set it again.")
     return secret
+
+
+def listen(host: str, port: int, *, remedy: str) -> socket.socket:
+    """Port 0 is any that is free."""
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        name = f"[{host}]" if ":" in host else host
+        raise InputError(f"{name}:{port} cannot be listened on ({error.strerror}). {remedy}") from error

@@ -17,12 +17,17 @@ def quiet(task: str, done: int, total: int) -> None:
 
 
 class Stopwatch:
-    def __init__(self) -> None:
+    """Times each step of a run, and reports that it has begun and ended."""
+
+    def __init__(self, progress: Progress = quiet) -> None:
+        self._progress = progress
         self.seconds: defaultdict[str, float] = defaultdict(float)
         self.step = ""
 
     @contextmanager
     def timing(self, step: str) -> Iterator[None]:
         self.step, started = step, time.perf_counter()
+        self._progress(step.capitalize(), 0, 1)
         yield
         self.seconds[step] += time.perf_counter() - started
+        self._progress(step.capitalize(), 1, 1)

@@ -49,9 +49,14 @@ class Draft:
         changes = [it.model_dump(mode="json", by_alias=True, exclude_unset=True) for it in self.changes]
         return {"changes": changes, "assumed": self.notes, "left_out": self.left_out}
 
+    @property
+    def remarks(self) -> list[str]:
+        """The comments for a file, each on one line."""
+        left_out = (f"Left out: {it}" for it in self.left_out)
+        return list(map(_plain, (f"Drafted from: {self.request}", *self.notes, *left_out)))
+
     def as_file(self) -> str:
-        remarks = [f"Drafted from: {self.request}", *self.notes, *(f"Left out: {it}" for it in self.left_out)]
-        lines = [*(f"# {_plain(it)}" for it in remarks), "version = 1"]
+        lines = [*(f"# {it}" for it in self.remarks), "version = 1"]
         for change in self.changes:
             given = change.model_dump(by_alias=True, exclude_unset=True)
             ordered = sorted(given.items(), key=lambda it: (it[0] != "kind", it[0] in ("from", "until")))

@@ -2,7 +2,7 @@
 
 import datetime as dt
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import polars as pl
@@ -20,6 +20,7 @@ from wayfolk.evaluation.appraisal import (
     totals_of,
     year_of,
 )
+from wayfolk.evaluation.finding import findings_of
 from wayfolk.evaluation.grounds import Sized, sized_in
 from wayfolk.evaluation.intervals import Difference, difference_of
 from wayfolk.evaluation.own_groups import OwnGroups
@@ -86,6 +87,8 @@ class Comparison:
     """It needs the study's files, so it is worked out only with a page."""
     advice: list[str] = field(default_factory=list)
     """What this sample cannot tell, and how many people could."""
+    findings: list[str] = field(default_factory=list)
+    """The changes that lie outside their intervals, in plain sentences. The first is the headline."""
 
 
 def compare_runs(pairing: Pairing, *, give_up_minutes: float, own: OwnGroups) -> Comparison:
@@ -107,7 +110,7 @@ def compare_runs(pairing: Pairing, *, give_up_minutes: float, own: OwnGroups) ->
         _line_loads(pairing, households),
         None if people is None else standing_of("everyone", people),
     )
-    return Comparison(
+    found = Comparison(
         base=base.folder.resolve().name,
         other=other.folder.resolve().name,
         changes=pairing.changes,
@@ -139,6 +142,7 @@ def compare_runs(pairing: Pairing, *, give_up_minutes: float, own: OwnGroups) ->
         added=added_trips(pairing, own),
         advice=sample_advice(pairing, modes, everyone),
     )
+    return replace(found, findings=findings_of(found))
 
 
 def _by_household(run: Run, dates: Sequence[dt.date]) -> pl.DataFrame:

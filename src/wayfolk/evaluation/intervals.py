@@ -9,7 +9,7 @@ from scipy.special import stdtrit
 
 from wayfolk.core.arrays import Floats
 
-_NORMAL = 1.96
+NORMAL = 1.96
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ def difference_of(
         _ratio(households, top + side, bottom + side) for side in ("", "_other")
     )
     square = ((other_part - base_part) ** 2).sum() if is_paired else (base_part**2 + other_part**2).sum()
-    margin = _NORMAL * np.sqrt(square * households.height / max(households.height - 1, 1))
+    margin = NORMAL * np.sqrt(square * households.height / max(households.height - 1, 1))
     if len(seeds := households.partition_by("seed")) > 1:
         changes = [
             _ratio(its, f"{top}_other", f"{bottom}_other")[0] - _ratio(its, top, bottom)[0] for its in seeds

@@ -3,10 +3,12 @@
 import datetime as dt
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import cast
 
+from wayfolk.city.scenario.wording import in_words
 from wayfolk.core.errors import InputError
 from wayfolk.core.settings.base import Dated
-from wayfolk.core.settings.changes import InSituation, News, SetWeather
+from wayfolk.core.settings.changes import Change, InSituation, News, SetWeather
 from wayfolk.core.settings.sections import Fact
 from wayfolk.runs.folders import differences
 from wayfolk.runs.run import Run
@@ -87,7 +89,7 @@ def pair_up(pairs: Sequence[Pair]) -> Pairing:
 
 
 def _in_words(item: Dated) -> str:
-    return f"Fact: {item.text}" if isinstance(item, Fact) else str(item)
+    return in_words(item) if isinstance(item, Change) else f"Fact: {cast(Fact, item).text}"
 
 
 def _have_the_same_people(base: Run, other: Run) -> bool:

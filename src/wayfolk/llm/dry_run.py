@@ -49,6 +49,12 @@ class DryRunModel:
 
 
 def _blank(schema: Json, variant: int) -> Any:
+    if "const" in schema:
+        return schema["const"]
+    if "anyOf" in schema:
+        return _blank(schema["anyOf"][0], variant)
+    if schema.get("type") == "array":
+        return [_blank(schema["items"], variant) for _ in range(schema.get("minItems", 0))]
     if "enum" in schema:
         return schema["enum"][len(schema["enum"]) // 2]
     if schema.get("type") == "object":
@@ -57,4 +63,4 @@ def _blank(schema: Json, variant: int) -> Any:
         return f"{variant} ".ljust(min(schema.get("maxLength", 40) * 2 // 3, 140), "x")
     if schema.get("type") == "boolean":
         return True
-    return [] if schema.get("type") == "array" else schema.get("minimum", 0)
+    return schema.get("minimum", 0)

@@ -1,93 +1,102 @@
-"""The report of a comparison."""
+"""The report of a comparison. Its charts show only the changes that lie outside their intervals."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-
-from wayfolk.city.city import City
 from wayfolk.core.modes import Mode
 from wayfolk.evaluation.comparison import MEASURES, Comparison
 from wayfolk.evaluation.influence import GAINS
 from wayfolk.evaluation.intervals import Difference
+from wayfolk.evaluation.pairing import Pair
 from wayfolk.evaluation.standings import Standing
-from wayfolk.report import charts, map_layers
+from wayfolk.report import charts
+from wayfolk.report.basis import basis_of, is_validated
+from wayfolk.report.charts import Chart
+from wayfolk.report.map.background import name_of, name_of_file
+from wayfolk.report.map.layers import CityLayers
 from wayfolk.report.page import write_page
-from wayfolk.runs.run import Run
+from wayfolk.simulation.travel_model import TravelModel
 
 _AREAS_RANKED = 14
 
 
 def write_comparison_page(
-    path: Path, found: Comparison, other: Run, city: City | None, *, give_up_minutes: float
+    path: Path,
+    found: Comparison,
+    pairs: Sequence[Pair],
+    prepared: TravelModel | None,
+    *,
+    give_up_minutes: float,
 ) -> None:
-    drawn = {"modes": _changes(found.modes, "points of share", list(charts.MODE_COLOURS.values()))}
-    if found.lines:
-        drawn["loads"] = _changes(found.lines, "rides a day", charts.BLUE)
-    if found.roads:
-        drawn["roads"] = _changes(
-            {name: it.vehicles for name, it in found.roads.items()}, "vehicles a day", charts.BLUE
-        )
-    ends = _AREAS_RANKED // 2
-    groups, areas = ([it for it in its if it.is_clear] for its in (found.groups, found.areas))
-    areas = areas if len(areas) <= _AREAS_RANKED else areas[:ends] + areas[-ends:]
-    drawn |= {name: _ranking(its) for name, its in (("groups", groups), ("areas", areas)) if its}
-    if len(found.by_day) > 1:
-        dates = [f"{day['date']:%a %d %b}" for day in found.by_day]
-        shifts = {mode: [day[mode][1] - day[mode][0] for day in found.by_day] for mode in Mode.labels()}
-        drawn["modes_by_day"] = charts.lines(
-            dates, shifts, "points of share", colours=list(charts.MODE_COLOURS.values())
-        )
-        for name in ("minutes", "late_minutes", "activities"):
-            sides = {
-                side: [day[name][n] for day in found.by_day]
-                for n, side in enumerate((found.base, f"{found.other} "))
-            }
-            drawn[name] = charts.lines(dates, sides, "a person a day", colours=(charts.GREY, charts.BLUE))
-            drawn[name]["layout"]["yaxis"]["rangemode"] = "normal"
+    """`prepared` is the study of the other run. Without it, there is no map."""
+    base, other = pairs[0]
+    city, layers = name_of_file(other.study.osm), None
+    if prepared:
+        city, maps = name_of(prepared.town.city, prepared.study.osm), CityLayers(prepared, found.dates)
+        layers = maps.of_the_city()
+        if base.manifest.inputs["map"] == other.manifest.inputs["map"]:
+            layers |= maps.of_a_comparison(found, pairs)
+    drawn = {
+        "modes": _changes(found.modes, "percentage points of all trips"),
+        "loads": _changes(found.lines, "rides a day"),
+        "roads": _changes({name: it.vehicles for name, it in found.roads.items()}, "vehicles a day"),
+        "groups": _ranking(found.groups, len(found.groups)),
+        "areas": _ranking(found.areas, _AREAS_RANKED),
+        **(_day_by_day(found) if len(found.by_day) > 1 else {}),
+    }
     write_page(
         path,
         "comparison.html",
         title=f"{found.other} against {found.base}",
+        city=city,
+        basis=basis_of(base, base.summary()),
+        is_validated=is_validated(base),
         found=found,
         measures=MEASURES,
         gains=[factor * other.study.gain for factor in GAINS],
         give_up_minutes=give_up_minutes,
         manifest=other.manifest,
-        charts=drawn,
-        map=_map_of(found, other, city) if city and found.areas else None,
+        charts={name: chart for name, chart in drawn.items() if chart["names"] and chart["series"]},
+        map=layers,
     )
 
 
-def _changes(differences: dict[str, Difference], unit: str, colour: str | list[str]) -> charts.Chart:
-    found = differences.values()
+def _changes(differences: Mapping[str, Difference], unit: str) -> Chart:
+    clear = {name: it for name, it in differences.items() if it.is_clear}
     return charts.bars(
-        list(differences),
-        {"change": [it.change for it in found]},
+        list(clear),
+        {"change": [it.change for it in clear.values()]},
         unit,
-        colours=[colour],
-        margins=[it.margin for it in found],
+        colours=[[charts.ORANGE if it.change > 0 else charts.BLUE for it in clear.values()]],
+        margins=[it.margin for it in clear.values()],
     )
 
 
-def _ranking(standings: Sequence[Standing]) -> charts.Chart:
+def _ranking(standings: Sequence[Standing], most: int) -> Chart:
+    clear = [it for it in standings if it.is_clear]
+    shown = clear if len(clear) <= most else clear[: most // 2] + clear[-most // 2 :]
     return charts.bars(
-        [it.name for it in standings],
-        {"gain": [it.gain for it in standings]},
+        [it.name for it in shown],
+        {"gain": [it.gain for it in shown]},
         "minutes a person a day",
-        colours=[[charts.RED if it.gain < 0 else charts.GREEN for it in standings]],
-        margins=[it.margin for it in standings],
+        colours=[[charts.RED if it.gain < 0 else charts.GREEN for it in shown]],
+        margins=[it.margin for it in shown],
     )
 
 
-def _map_of(found: Comparison, other: Run, city: City) -> dict[str, Any]:
-    projection, layers = map_layers.street_layer(other, city)
-    spots = projection.points(*np.array([(area.lon, area.lat) for area in found.areas]).T).tolist()
-    return layers | {
-        "lines": map_layers.vehicle_layer(projection, city, found.dates[0])["lines"],
-        "areas": [
-            [*spot, area.people, round(area.gain * area.is_clear, 2)]
-            for spot, area in zip(spots, found.areas, strict=True)
-        ],
+def _day_by_day(found: Comparison) -> dict[str, Chart]:
+    dates = [f"{day['date']:%a %d %b}" for day in found.by_day]
+    modes = [mode for mode in Mode.labels() if found.modes[mode].is_clear]
+    shifts = {mode: [day[mode][1] - day[mode][0] for day in found.by_day] for mode in modes}
+    colours = [charts.MODE_COLOURS[mode] for mode in modes]
+    return {"modes_by_day": charts.lines(dates, shifts, "percentage points", colours=colours)} | {
+        name: charts.lines(
+            dates,
+            {side: [day[name][n] for day in found.by_day] for n, side in enumerate(("base", "scenario"))},
+            "a person a day",
+            colours=(charts.GREY, charts.BLUE),
+            from_zero=False,
+        )
+        for name in ("minutes", "late_minutes", "activities")
+        if found.measures[name].is_clear
     }

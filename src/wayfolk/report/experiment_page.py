@@ -54,7 +54,6 @@ def write_experiment_page(
         drawn[f"daily {name}"] = charts.lines(
             [f"Day {day}" for day in days], series, "", colours=_COLOURS * len(arms)
         )
-        drawn[f"daily {name}"]["layout"]["height"] += 16 * len(arms)
     write_page(
         path,
         "experiment.html",

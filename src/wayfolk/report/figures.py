@@ -2,19 +2,22 @@
 
 import re
 from collections import Counter
+from itertools import islice, pairwise
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from wayfolk.core.clock import DAY_END_S, DAY_START_S, hhmm
+from wayfolk.core.clock import DAY_END_S, DAY_S, DAY_START_S, hhmm
 from wayfolk.core.modes import Mode
 from wayfolk.evaluation.adaptation import measures_by_day
 from wayfolk.evaluation.diaries import run_diaries
-from wayfolk.people.classes import DayType
+from wayfolk.people.classes import DayType, day_type
 from wayfolk.people.survey.aggregates import SLOT_S, Aggregates
 from wayfolk.report import charts
+from wayfolk.report.basis import DECIDERS, survey_of
 from wayfolk.report.charts import Chart
+from wayfolk.report.map.loads import rides_a_day
 from wayfolk.runs.run import Run
 
 _DIARIES, _PERSON_DAYS = 6000, 60_000
@@ -27,67 +30,52 @@ _PLAIN_WORDS = (
 )
 
 
-def beside_the_survey(run: Run, kind: DayType, observed: Aggregates | None) -> dict[str, Chart]:
-    diaries = run_diaries(run, run.sampled(max(_DIARIES // len(run.dates), 100))).only(
-        pl.col("day_type") == kind
-    )
-    residents = diaries.only(pl.col("resident"))
+def beside_the_survey(
+    run: Run, summary: dict[str, Any], kind: DayType, observed: Aggregates | None
+) -> dict[str, Chart]:
+    """A survey is of residents on one type of day. Times and lengths rest on a sample of a large run's."""
+    who = run.sampled(max(_DIARIES // len(run.dates), 100))
+    residents = run_diaries(run, who).only(pl.col("day_type") == kind).only(pl.col("resident"))
     if residents.trips.is_empty():
         return {}
     sides = {"here": Aggregates.of(residents)} | ({"survey": observed} if observed else {})
-    clock = [hhmm(at_s) for at_s in range(DAY_START_S, DAY_END_S, SLOT_S)]
-    bands = [f"{low} to {high} km" for low, high in zip((0, *_LENGTHS_KM), _LENGTHS_KM, strict=False)] + [
-        f"over {_LENGTHS_KM[-1]} km"
-    ]
+    names = {"here": "Simulated residents", "survey": survey_of(run)}
+    clock = [hhmm(at_s % DAY_S) for at_s in range(DAY_START_S, DAY_END_S, SLOT_S)]
+    bands = [f"{low} to {high} km" for low, high in pairwise((0, *_LENGTHS_KM))]
+    lengths = {
+        names[side]: 100 * np.diff([0, *np.interp(1000 * np.array(_LENGTHS_KM), it.values, it.shares), 1])
+        for side, its in sides.items()
+        if (it := its.trip_length_m)
+    }
     figures = {
-        "modes": charts.bars(
-            Mode.labels(),
-            {
-                side: [100 * its.modes["all"].get(mode, 0.0) for mode in Mode.labels()]
-                for side, its in sides.items()
-            },
-            "% of trips",
-        ),
-        "lengths": charts.bars(
-            bands,
-            {
-                side: 100
-                * np.diff([0, *np.interp(1000 * np.array(_LENGTHS_KM), curve.values, curve.shares), 1])
-                for side, its in sides.items()
-                if (curve := its.trip_length_m)
-            },
-            "% of trips",
-        ),
+        "modes": _modes(run, summary, kind, observed),
+        "lengths": charts.bars([*bands, f"over {_LENGTHS_KM[-1]} km"], lengths, "% of trips"),
     }
     for side, its in sides.items():
         away = {name: 100 * np.array(shares) for name, shares in its.presence.items() if name != "residence"}
-        figures[f"time_{side}"] = chart = charts.lines(
-            clock, away, "% of people", colours=_USE_COLOURS, mode="none", stackgroup="all"
-        )
-        for trace in chart["data"]:
-            trace["fillcolor"] = trace["line"]["color"]
-        chart["layout"] |= {"height": 340}
-        chart["layout"]["yaxis"] |= {"range": [0, 100]}
+        figures[f"time_{side}"] = charts.shares(clock, away, "% of people", colours=_USE_COLOURS)
     return figures
 
 
+def _modes(run: Run, summary: dict[str, Any], kind: DayType, observed: Aggregates | None) -> Chart:
+    """The first bars are the shares that every other page gives."""
+    sides = {"Simulated": {mode: it["share"] for mode, it in summary["modes"].items()}}
+    dates = [date for date in run.dates if day_type(date) == kind]
+    if dates != run.dates or summary["roles"].keys() != {"resident"}:
+        residents = run.scan("people").filter("resident").select("person_id")
+        modes = run.scan("trips", *dates).join(residents, on="person_id").select("mode").collect()["mode"]
+        sides[f"Simulated residents on a {kind}"] = dict(modes.value_counts(normalize=True).rows())
+    colours = [*(charts.BLUE, charts.SKY)[: len(sides)], charts.GREY]
+    sides |= {survey_of(run): observed.modes["all"]} if observed else {}
+    shares = {name: [100 * its.get(mode, 0.0) for mode in Mode.labels()] for name, its in sides.items()}
+    return charts.bars(Mode.labels(), shares, "% of trips", colours=colours)
+
+
 def line_loads(run: Run) -> dict[str, Chart]:
-    rides = (
-        run.scan("legs")
-        .drop_nulls("line")
-        .group_by("line")
-        .len()
-        .sort("len", "line", descending=True)
-        .head(_LINES)
-        .collect()
-    )
+    rides = dict(islice(rides_a_day([run], run.dates).items(), _LINES))
     return (
-        {
-            "loads": charts.bars(
-                rides["line"].to_list(), {"rides": rides["len"] * run.weight / len(run.dates)}, "rides a day"
-            )
-        }
-        if rides.height
+        {"loads": charts.bars(list(rides), {"rides": map(round, rides.values())}, "rides a day")}
+        if rides
         else {}
     )
 
@@ -129,7 +117,11 @@ def words_in_reasons(run: Run) -> dict[str, Chart]:
 
 def who_decided(summary: dict[str, Any]) -> dict[str, Chart]:
     counts = dict(sorted(summary["decided_by"].items(), key=lambda pair: -pair[1]))
-    return {"deciders": charts.bars(list(counts), {"decisions": counts.values()}, "decisions")}
+    return {
+        "deciders": charts.bars(
+            [DECIDERS.get(it, it) for it in counts], {"decisions": counts.values()}, "decisions"
+        )
+    }
 
 
 def regular_choice(days: list[dict[str, Any]]) -> tuple[str, Chart] | None:
@@ -150,6 +142,6 @@ def regular_choice(days: list[dict[str, Any]]) -> tuple[str, Chart] | None:
         ]
         for option in options
     ]
-    return next(iter(by_day.values()))["about"], charts.grid(
-        [f"{day['date']:%a %d %b}" for day in days], options, cells
+    return next(iter(by_day.values()))["about"], charts.offers(
+        [f"{day['date']:%a %d %b}" for day in days], dict(zip(options, cells, strict=True))
     )

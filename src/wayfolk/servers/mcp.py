@@ -1,7 +1,6 @@
 """Serve the tools to any MCP client, over stdio or streamable HTTP."""
 
 import secrets
-import socket
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
@@ -13,7 +12,7 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from wayfolk.core.errors import InputError
-from wayfolk.core.network import is_loopback, secret_in
+from wayfolk.core.network import is_loopback, listen, secret_in
 from wayfolk.core.settings.models import Suite
 from wayfolk.core.table import write_table
 from wayfolk.tools.experience import Review
@@ -61,15 +60,7 @@ def serve_http(server: MCPServer, host: str, port: int, *, announce: Callable[[s
         allowed_origins=[f"http://{one}" for one in own],
     )
     app = server.streamable_http_app(transport_security=guard)
-    try:
-        listener = socket.create_server(
-            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
-        )
-    except OSError as error:
-        raise InputError(
-            f"{name}:{port} cannot be listened on ({error.strerror}). Give another --port or --host."
-        ) from error
-    with listener:
+    with listen(host, port, remedy="Give another --port or --host.") as listener:
         announce(f"http://{name}:{listener.getsockname()[1]}/mcp")
         config = uvicorn.Config(_behind(token, app), log_level="warning", timeout_graceful_shutdown=2)
         uvicorn.Server(config).run([listener])

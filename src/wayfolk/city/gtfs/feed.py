@@ -87,7 +87,7 @@ def read_feed(path: Path, problems: Problems, encoding: str | None = None) -> Fe
 
 def _read_routes(archive: Archive) -> pl.DataFrame:
     file, names = "routes.txt", ["route_short_name", "route_long_name"]
-    routes = archive.table(file, ["route_id", "route_type"], names, needed=True)
+    routes = archive.table(file, ["route_id", "route_type"], [*names, "route_color"], needed=True)
     routes = archive.drop_repeats(routes, file, "route_id").with_columns(
         vehicle=integer("route_type").replace_strict(_VEHICLES, default=None, return_dtype=pl.Int8)
     )
@@ -95,7 +95,11 @@ def _read_routes(archive: Archive) -> pl.DataFrame:
         routes.filter(pl.col("vehicle").is_null()), file, "an unknown route_type was read as 'other'"
     )
     return routes.select(
-        "route_id", pl.col("vehicle").fill_null(Vehicle.OTHER.value), name=pl.coalesce(*names, "route_id")
+        "route_id",
+        pl.col("vehicle").fill_null(Vehicle.OTHER.value),
+        name=pl.coalesce(*names, "route_id"),
+        # A spreadsheet takes 003366 for a number, and drops its noughts.
+        colour="#" + pl.col("route_color").str.to_lowercase().str.extract("^#?([0-9a-f]{1,6})$").str.zfill(6),
     )
 
 

@@ -92,7 +92,7 @@ def read_timetable(paths: Sequence[Path], problems: Problems, encoding: str | No
     timetable = Timetable(
         timezone=shared_timezone({name: feed.timezones for name, feed in feeds.items()}, spans),
         stops=stops.select("feed", "stop_id", "name", "lon", "lat", station=station),
-        routes=routes.select("feed", "route_id", "name", "vehicle"),
+        routes=routes.select("feed", "route_id", "name", "vehicle", "colour"),
         trip_ids=trips.select("feed", "trip_id", "shape_id"),
         courses=courses,
         course_lines=lines,

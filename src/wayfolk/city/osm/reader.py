@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import osmium
@@ -23,6 +23,8 @@ from wayfolk.core.arrays import Floats, Ints, offsets_of
 from wayfolk.core.errors import InputError
 from wayfolk.core.geo import METRES_PER_DEGREE
 from wayfolk.core.problems import Problem, Problems
+
+Read = TypeVar("Read")
 
 MAX_MAP_BYTES = 1_000_000_000
 
@@ -73,13 +75,18 @@ class Ways:
 
 def read_osm(path: Path) -> tuple[Ways, pl.DataFrame]:
     """Return the streets, and a table of places, buildings and sites with their centres and outlines."""
+    return read_in_order(path, lambda source, problems: _read(source, path, problems))
+
+
+def read_in_order(path: Path, read: Callable[[Path, Problems], Read]) -> Read:
+    """Call `read` with the file, or with a sorted copy if it is as an editor or Overpass saved it."""
     with suppress(*_UNREADABLE):
         if not has_export_markup(path):
-            return _read(path, path, Problems())
+            return read(path, Problems())
     try:
         with tempfile.TemporaryDirectory() as folder:
             problems = Problems()
-            return _read(rewrite_export(path, Path(folder), problems), path, problems)
+            return read(rewrite_export(path, Path(folder), problems), problems)
     except _UNREADABLE as error:
         raise InputError(
             f"{path} cannot be read as an OpenStreetMap file ({error}). Give a whole .osm.pbf, .osm, .osm.gz "

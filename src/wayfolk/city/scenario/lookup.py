@@ -13,8 +13,8 @@ from wayfolk.city.transit.timetable import Timetable
 from wayfolk.core.arrays import Bools
 from wayfolk.core.errors import InputError, suggest
 
-_POINT = re.compile(r"([-+]?\d+(?:\.\d+)?)\s*[,; ]\s*([-+]?\d+(?:\.\d+)?)")
-_ONE_SPOT_DEGREES = 0.005
+POINT = re.compile(r"([-+]?\d+(?:\.\d+)?)\s*[,; ]\s*([-+]?\d+(?:\.\d+)?)")
+ONE_SPOT_DEGREES = 0.005
 
 
 def routes_called(line: str, timetable: Timetable) -> Bools:
@@ -54,7 +54,7 @@ def places_of_kind(category: str, places: Places) -> Bools:
 
 def point_in(text: str, streets: Streets) -> tuple[float, float] | None:
     """Read "lon,lat", if the text is that."""
-    if not (found := _POINT.fullmatch(text.strip())):
+    if not (found := POINT.fullmatch(text.strip())):
         return None
     return on_the_map(float(found[1]), float(found[2]), streets)
 
@@ -85,7 +85,7 @@ def position_of(text: str, places: Places, timetable: Timetable, streets: Street
 
 def _in_one_spot(what: str, text: str, spots: pl.DataFrame) -> Bools:
     def is_one(its: Bools) -> bool:
-        return np.ptp(spots.filter(its).select("lon", "lat").to_numpy(), axis=0).max() <= _ONE_SPOT_DEGREES
+        return np.ptp(spots.filter(its).select("lon", "lat").to_numpy(), axis=0).max() <= ONE_SPOT_DEGREES
 
     if not is_one(found := _called(what, text, spots["name"], spots["id"], is_one=is_one)):
         listed = "; ".join(

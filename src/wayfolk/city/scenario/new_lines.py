@@ -51,7 +51,7 @@ def with_line(timetable: Timetable, line: AddLine, courses: list[Ints]) -> Timet
     time_s = np.ceil(DETOUR * along_m / (line.kmh / 3.6)).astype(np.int32)
 
     course, old = len(timetable.courses) + np.arange(len(counts)), timetable.course_lines
-    route = (FEED, line.name, line.name, Vehicle[line.vehicle.upper()].value)
+    route = (FEED, line.name, line.name, Vehicle[line.vehicle.upper()].value, None)
     allowed = np.ones(len(stop), dtype=np.bool_)
     return replace(
         timetable,

@@ -103,7 +103,7 @@ class Timetable:
     stops: pl.DataFrame
     """feed, stop_id, name, lon, lat, and a number for the station. Only stops that a trip calls at."""
     routes: pl.DataFrame
-    """feed, route_id, name, vehicle."""
+    """feed, route_id, name, vehicle, and a colour such as #003366, which may be null."""
     trip_ids: pl.DataFrame
     """feed, trip_id, and shape_id, which may be null."""
     courses: Courses

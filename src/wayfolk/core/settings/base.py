@@ -77,10 +77,14 @@ def words_in(kind: Any) -> list[str]:
     return [word for part in get_args(kind) for word in words_in(part)]
 
 
+def toml_text(path: Path, *, remedy: str) -> str:
+    text = decode(read_bytes(path, _MOST_BYTES, remedy=remedy), file=str(path))
+    return re.sub("\r\n?", "\n", text).replace("\xa0", " ")
+
+
 def read_toml(path: Path, *, remedy: str) -> dict[str, Any]:
     """Names may be in any letter case. `remedy` is what to say if the file is not there."""
-    text = decode(read_bytes(path, _MOST_BYTES, remedy=remedy), file=str(path))
-    text = re.sub("\r\n?", "\n", text).replace("\xa0", " ")
+    text = toml_text(path, remedy=remedy)
     if long_name := _LONG_NAME.search(text):
         line = text.count("\n", 0, long_name.start()) + 1
         raise InputError(

@@ -53,7 +53,12 @@ _EXAMPLES = {
 
 
 def study_text(
-    folder: Path, osm: Path, gtfs: Sequence[Path], start: dt.date, encoding: str | None = None
+    folder: Path,
+    osm: Path,
+    gtfs: Sequence[Path],
+    start: dt.date,
+    encoding: str | None = None,
+    **settings: object,
 ) -> str:
     """Return a study file for `folder`. Settings that keep their default are commented out."""
     given = {
@@ -62,6 +67,7 @@ def study_text(
         "gtfs": [_seen_from(folder, feed) for feed in gtfs],
         "start": start,
         **({"encoding": encoding} if encoding else {}),
+        **settings,
     }
     lines = [
         "# A Wayfolk study. Paths count from this file's folder. Remove a # to change a default.",

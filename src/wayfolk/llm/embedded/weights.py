@@ -41,6 +41,10 @@ class Weights:
     def is_checkpoint(self) -> bool:
         return self.files[-1].endswith(".safetensors")
 
+    @property
+    def is_in_the_cache(self) -> bool:
+        return (cache_folder("models") / f"{self.name}{'.gguf' * self.is_checkpoint}").exists()
+
     def fetch(self, progress: Progress) -> Path:
         """Return the GGUF file, downloading it, and converting it if need be, unless the cache has it."""
         if not self.is_checkpoint:

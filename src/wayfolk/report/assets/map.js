@@ -1,159 +1,228 @@
-// The map: streets and lines on a backdrop that is drawn once for each view, and whatever moves on top.
-(() => {
-  "use strict";
-  const city = JSON.parse(document.getElementById("map-data").textContent);
-  if (!city) return;
-  const byId = (id) => document.getElementById(id);
-  const canvas = byId("map"), backdrop = document.createElement("canvas"), slider = byId("time");
-  const DAY_START_S = 4 * 3600, SECONDS_A_SECOND = 600, INK = "#1d2733";
-  const STREET_STYLES = [["#a3abb5", 2.2], ["#b3bac3", 1.4], ["#c9ced5", 0.9], ["#e0e4e8", 0.6]];
-  const view = { x: (city.view[0] + city.view[2]) / 2, y: (city.view[1] + city.view[3]) / 2, zoom: 1, scale: 1 };
-  let followed = null;
+// The map of a city, with its search box, its legend, and a card for whatever is picked.
 
-  // A path comes as its first point and then steps. It is kept as points, each with the distance so far.
-  function unpack(steps) {
-    const points = [{ x: steps[0], y: steps[1], far: 0 }];
-    for (let i = 2; i < steps.length; i += 2) {
-      const last = points.at(-1);
-      points.push({ x: last.x + steps[i], y: last.y + steps[i + 1], far: last.far + Math.hypot(steps[i], steps[i + 1]) });
-    }
-    return points;
+const CREDIT = "© OpenStreetMap contributors";
+
+/** Return what may be switched on and off: a label, its layers, whether it is on at first, and its key. */
+function switchesOf({ day, loads, differences, areas = [] }) {
+  const lines = (isOn) => ["Lines and stops", ["lines", "stops"], isOn];
+  if (!differences) {
+    return [
+      lines(true),
+      ...(loads ? [["Traffic in a day", ["traffic"], false, swatch(TRAFFIC, "", "stroke")]] : []),
+      ...(day?.presence ? [["People away from home", ["presence"], false, swatch("#b58bd6", "")]] : []),
+    ];
+  }
+  const largest = (changes) => changes.reduce((most, [, change]) => Math.max(most, Math.abs(change)), 0);
+  const [traffic, riders] = [differences.streets, differences.sections].map(largest);
+  const change = (name, layer, most, isOn) => (most
+    ? [[name, [layer], isOn, swatch(MORE, "more", "stroke"), swatch(FEWER, `fewer, by up to ${whole(most)} a day`, "stroke")]] : []);
+  return [
+    ...change("Vehicles:", "trafficChange", traffic, traffic >= riders),
+    ...change("Transit riders:", "riderChange", riders, traffic < riders),
+    ...(areas.length ? [["Residents:", ["areas", "areaFigures"], true, swatch(LOSS, "lose"), swatch(GAIN, "gain, in minutes a day")]] : []),
+    lines(!traffic && !riders),
+  ];
+}
+
+function boundsOf(features) {
+  const numbers = features.flatMap(({ geometry }) => geometry.coordinates.flat(3)), bounds = new maplibregl.LngLatBounds();
+  for (let i = 0; i < numbers.length; i += 2) bounds.extend([numbers[i], numbers[i + 1]]);
+  return bounds;
+}
+
+/** A comparison opens on its change and those whom it affects, as far as they lie within the city's own view. */
+function firstView({ view, marks, differences, areas }) {
+  if (!differences || !marks.features.length) return view;
+  const [west, south, east, north] = boundsOf([...marks.features, ...areas.map((area) => feature("Point", area[4]))]).toArray().flat();
+  const within = [Math.max(west, view[0]), Math.max(south, view[1]), Math.min(east, view[2]), Math.min(north, view[3])];
+  return within[0] <= within[2] && within[1] <= within[3] ? within : view;
+}
+
+class CityMap {
+  #hidden = new Set(["traffic", "trafficChange", "riderChange", "presence"]);
+  #loaded = new Set();
+  #closing = new AbortController();
+  /** Takes a click in place of the card, if it is set. It is given the position and what lies near it. */
+  onPoint = null;
+
+  /** `actionsFor` may add controls to a thing's card. */
+  constructor(container, city, actionsFor = () => []) {
+    Object.assign(this, { container, city, actionsFor, layers: layersOf(city) });
+    this.card = el("aside", { className: "card", hidden: true, ariaLabel: "Details", tabIndex: -1 });
+    this.legend = el("div", { className: "key" });
+    const canvas = el("div", { className: "canvas" }), printed = el("div", { className: "printed" });
+    container.replaceChildren(el("div", { className: "frame" }, canvas, this.#search(), this.card), printed, this.legend);
+    this.map = new maplibregl.Map({
+      container: canvas, bounds: firstView(city), fitBoundsOptions: { padding: city.differences ? 45 : 0, maxZoom: 14 },
+      minZoom: 7, maxZoom: 18, maxPitch: 0, dragRotate: false, fadeDuration: 0,
+      attributionControl: { customAttribution: CREDIT, compact: false },
+      locale: { "Map.Title": "Map. Arrow keys move it, plus and minus zoom, and Enter picks what is in the middle." },
+      style: { version: 8, sources: {}, layers: [{ id: "land", type: "background", paint: { "background-color": "#f4f2ed" } }] },
+    });
+    this.#addControls(canvas);
+    this.ready = this.map.once("load").then(() => this.update());
+    this.map.on("idle", () => { container.dataset.drawn = "true"; });
+    const print = () => container.checkVisibility() && printed.replaceChildren(this.picture());
+    addEventListener("beforeprint", print, { signal: this.#closing.signal });
   }
 
-  function outline(paths, longestStep = Infinity) {
-    const shape = new Path2D();
-    for (const points of paths) {
-      points.forEach(({ x, y, far }, i) => (i && far - points[i - 1].far < longestStep ? shape.lineTo(x, y) : shape.moveTo(x, y)));
-    }
-    return shape;
+  close() {
+    this.#closing.abort();
+    this.map.remove();
   }
 
-  function along(points, share) {
-    const far = Math.min(share, 1) * points.at(-1).far, next = Math.max(points.findIndex((point) => point.far >= far), 1);
-    const a = points[next - 1], b = points[next] ?? a, part = (far - a.far) / (b.far - a.far || 1);
-    return [a.x + part * (b.x - a.x), a.y + part * (b.y - a.y)];
+  /** Take more data, such as a person's day. */
+  update(more = {}) {
+    const { city } = this, switches = switchesOf(Object.assign(city, more));
+    for (const [, layers, isOn] of switches) this.#switch(layers, isOn);
+    this.day?.controls.remove();
+    this.day = city.day && new Day(city, () => this.#drawDay());
+    if (this.day) this.legend.before(this.day.controls);
+    this.legend.replaceChildren(...this.#keys(switches));
+    this.#load();
+    this.#drawDay();
   }
 
-  const streets = city.streets.map((paths) => outline(paths.map(unpack)));
-  // A line with no shape in its feed runs straight between stops, and long leaps would scrawl over the map.
-  const lines = city.lines.map(unpack), network = outline(lines, 700);
-  const moves = (city.moves ?? []).map(([person, start, end, mode, path]) => ({ person, start, end, mode, points: unpack(path) }));
-  const hottest = Math.max(1, ...(city.heat?.cells ?? []).map((cell) => Math.max(...cell.slice(2))));
-
-  // Returns a pen whose units are metres on the ground. `view.scale` is pixels a metre.
-  function penOn(target) {
-    const pen = target.getContext("2d"), size = view.scale * devicePixelRatio;
-    pen.setTransform(size, 0, 0, size, target.width / 2 - size * view.x, target.height / 2 - size * view.y);
-    pen.lineCap = pen.lineJoin = "round";
-    return pen;
+  /** Show a scenario's changes, and bring them into view if they are not. */
+  mark(marks) {
+    this.update({ marks });
+    this.#set("marks", marks.features);
+    if (marks.features.length && !this.map.getBounds().contains(boundsOf(marks.features.slice(-1)).getCenter())) this.reveal(marks.features);
   }
 
-  function stroke(pen, shape, colour, pixels) {
-    pen.strokeStyle = colour;
-    pen.lineWidth = pixels / view.scale;
-    pen.stroke(shape);
+  highlight(features) {
+    this.#set("selection", features);
   }
 
-  function disc(pen, [x, y], pixels, colour) {
-    const shape = new Path2D();
-    shape.arc(x, y, pixels / view.scale, 0, 2 * Math.PI);
-    pen.fillStyle = colour;
-    pen.fill(shape);
-    return shape;
+  /** Open the card of a thing, with a way to those near it. Without one, close it. */
+  show(thing, others = []) {
+    this.card.hidden = !thing;
+    this.highlight(thing?.features() ?? []);
+    this.follow(thing?.kind === "person" ? thing.id : null);
+    if (!thing) return;
+    const rest = others.filter((it) => it !== thing), hasDetails = this.city.loads || thing.kind === "person";
+    this.card.replaceChildren(el("div", {},
+      el("header", {}, el("h3", {}, thing.title), Object.assign(button("×", () => this.show(null), "close"), { ariaLabel: "Close" })),
+      rest.length > 0 && el("p", { className: "chips" }, "Also here: ", rest.map((it) => button(it.title, () => this.show(it, others)))),
+      this.actionsFor(thing),
+      hasDetails && thing.details()));
   }
 
-  function drawHeat(pen, time) {
-    const { side, cells } = city.heat, hour = 2 + Math.floor((time - DAY_START_S) / 3600);
-    for (const cell of cells.filter((its) => its[hour])) {
-      pen.fillStyle = `rgba(130, 60, 185, ${0.7 * (cell[hour] / hottest) ** 0.6})`;
-      pen.fillRect(cell[0] * side, cell[1] * side, side, side);
-    }
+  follow(person) {
+    if (this.day) this.day.followed = person;
+    this.#drawDay();
   }
 
-  function drawVehicles(pen, time) {
-    const half = 3 / view.scale;
+  reveal(features) {
+    if (features.length) this.map.fitBounds(boundsOf(features), { padding: 50, maxZoom: 15, animate: false });
+  }
+
+  /** Return the map as it stands, with its scale and credit, on a canvas that keeps its shape on paper. */
+  picture() {
+    this.map.redraw();
+    const source = this.map.getCanvas(), canvas = el("canvas", { width: source.width, height: source.height }), pen = canvas.getContext("2d");
+    const { clientWidth: width, clientHeight: height } = source, scale = this.container.querySelector(".maplibregl-ctrl-scale");
+    pen.drawImage(source, 0, 0);
+    pen.scale(source.width / width, source.width / width);
+    Object.assign(pen, { fillStyle: "#ffffffd0", font: "13px system-ui, sans-serif" });
+    pen.fillRect(0, height - 24, width, 24);
     pen.fillStyle = INK;
-    for (const [pattern, start] of city.runs) {
-      const [line, shares, times] = city.patterns[pattern], into = time - start;
-      if (into < 0 || into >= times.at(-1)) continue;
-      const next = times.findIndex((at) => at > into), part = (into - times[next - 1]) / (times[next] - times[next - 1]);
-      const [x, y] = along(lines[line], (shares[next - 1] + part * (shares[next] - shares[next - 1])) / 10000);
-      pen.fillRect(x - half, y - half, 2 * half, 2 * half);
+    pen.fillRect(8, height - 13, scale.offsetWidth, 3);
+    pen.fillText(scale.textContent, 14 + scale.offsetWidth, height - 7);
+    pen.textAlign = "right";
+    pen.fillText(CREDIT, width - 8, height - 7);
+    return canvas;
+  }
+
+  #addControls(canvas) {
+    const { map } = this, reach = matchMedia("(pointer: coarse)").matches ? 14 : 8;
+    const pick = (position) => {
+      const things = thingsNear(this.city, map, position, this.day?.travellers() ?? [], reach);
+      if (this.onPoint) this.onPoint(position, things);
+      else this.show(things[0], things);
+    };
+    map.addControl(new maplibregl.NavigationControl({ showCompass: false })).addControl(new maplibregl.ScaleControl());
+    map.touchZoomRotate.disableRotation();
+    map.keyboard.disableRotation();
+    map.on("click", ({ lngLat }) => pick(lngLat));
+    map.on("zoom", () => this.#load());
+    map.on("styleimagemissing", ({ id }) => map.addImage(id, lettered(id), { pixelRatio: 2 }));
+    map.getCanvas().addEventListener("keydown", ({ key }) => key === "Enter" && pick(map.getCenter()));
+    canvas.parentElement.addEventListener("keydown", ({ key }) => key === "Escape" && !this.onPoint && this.show(null));
+  }
+
+  #search() {
+    const names = el("datalist", { id: "map-names" }), input = el("input", { type: "search", placeholder: "Find a street, line or stop" });
+    let things;
+    input.setAttribute("list", names.id);
+    input.ariaLabel = input.placeholder;
+    input.onfocus = () => {
+      things ??= thingsByName(this.city);
+      if (!names.options.length) names.append(...[...things.keys()].sort().map((value) => el("option", { value })));
+    };
+    input.onchange = () => {
+      const typed = input.value.trim().toLowerCase(), all = [...things.keys()], has = (it) => it.toLowerCase().includes(typed);
+      const name = all.find((it) => it.toLowerCase() === typed) ?? all.find(has), thing = typed && things.get(name)?.();
+      input.setCustomValidity(typed && !thing ? "Nothing on this map has that name." : "");
+      if (!input.reportValidity() || !thing) return;
+      this.reveal(thing.features());
+      if (this.onPoint) this.onPoint(this.map.getCenter(), [thing]);
+      else this.show(thing);
+    };
+    input.oninput = () => input.setCustomValidity("");
+    return el("div", { className: "find" }, input, names);
+  }
+
+  #keys(switches) {
+    const { marks, day, modes } = this.city, effects = new Set(marks?.features.map(({ properties }) => properties.effect));
+    const box = (layers, checked) => el("input", { type: "checkbox", checked, onchange: ({ target }) => {
+      this.#switch(layers, target.checked);
+      this.#load();
+      this.#drawDay();
+    } });
+    return [
+      ...[...effects].map((effect) => swatch(`repeating-linear-gradient(90deg, ${MARKS[effect]} 0 5px, #fff 0 7px)`, effect, "stroke")),
+      ...(day ? modes.map(([mode, colour]) => swatch(colour, spaced(mode))) : []),
+      ...(day?.runs ? [swatch("#fff", "transit vehicle", "vehicle")] : []),
+      ...switches.map(([name, layers, isOn, ...key]) => el("label", {}, box(layers, isOn), name, key)),
+      button("Save as picture", () => download("Map", "png", this.picture().toDataURL()), "link"),
+    ];
+  }
+
+  #switch(layers, isOn) {
+    for (const id of layers) {
+      this.#hidden[isOn ? "delete" : "add"](id);
+      if (this.map.getLayer(id)) this.map.setLayoutProperty(id, "visibility", isOn ? "visible" : "none");
     }
   }
 
-  function drawPeople(pen, time) {
-    const own = moves.filter((move) => move.person === followed);
-    for (const move of own) stroke(pen, outline([move.points]), city.colours[move.mode], 2.5);
-    let ringed = city.stays.find(([person, start, end]) => person === followed && start <= time && time < end)?.slice(3);
-    for (const move of moves.filter(({ start, end }) => start <= time && time < end)) {
-      const spot = along(move.points, (time - move.start) / (move.end - move.start));
-      stroke(pen, disc(pen, spot, 3.6, city.colours[move.mode]), "#fff", 0.8);
-      if (move.person === followed) ringed = spot;
-    }
-    if (ringed) stroke(pen, disc(pen, ringed, 10, "#0000"), INK, 2.5);
-  }
-
-  function drawAreas(pen) {
-    const most = Math.max(...city.areas.map((area) => area[2])), largest = Math.max(1, ...city.areas.map((area) => Math.abs(area[3])));
-    const room = Math.min(1, canvas.clientWidth / 700 + 0.15);
-    Object.assign(pen, { textAlign: "center", textBaseline: "middle", font: `600 ${(12 * room) / view.scale}px system-ui, sans-serif` });
-    for (const [x, y, people, gain] of city.areas) {
-      const colour = `rgba(${gain < 0 ? "213, 94, 0" : "0, 158, 115"}, ${0.06 + (0.74 * Math.abs(gain)) / largest})`;
-      stroke(pen, disc(pen, [x, y], room * (14 + 18 * Math.sqrt(people / most)), colour), "#1d273355", 1);
-      pen.fillStyle = INK;
-      pen.fillText(Math.abs(gain) < 0.05 ? "0" : gain.toFixed(1), x, y);
+  /** A layer gets its data only once it can be seen, so that a page opens quickly. */
+  #load() {
+    const { map, layers } = this, entries = Object.entries(layers);
+    if (!map.getLayer("land")) return;
+    for (const [id, { source }] of entries) if (!source && !map.getSource(id)) map.addSource(id, { type: "geojson", data: collection([]), maxzoom: 16 });
+    for (const [id, { data, layout, ...layer }] of entries) {
+      const isHidden = this.#hidden.has(id);
+      if (!map.getLayer(id)) map.addLayer({ id, source: id, ...layer, layout: { ...layout, visibility: isHidden ? "none" : "visible" } });
+      if (!data || isHidden || this.#loaded.has(id) || map.getZoom() < (layer.minzoom ?? 0) - 0.3) continue;
+      this.#loaded.add(id);
+      this.#set(id, data());
     }
   }
 
-  function drawFrame() {
-    const plain = canvas.getContext("2d");
-    plain.resetTransform();
-    plain.clearRect(0, 0, canvas.width, canvas.height);
-    plain.drawImage(backdrop, 0, 0);
-    const pen = penOn(canvas);
-    if (city.areas) return drawAreas(pen);
-    const time = Number(slider.value);
-    byId("clock").value = new Date(1000 * time).toISOString().slice(11, 16);
-    if (byId("heat").checked) drawHeat(pen, time);
-    drawVehicles(pen, time);
-    drawPeople(pen, time);
+  #drawDay() {
+    this.#set("movers", this.day?.movers() ?? []);
+    if (!this.#hidden.has("presence")) this.#set("presence", this.day.presence());
   }
 
-  function drawView() {
-    const { clientWidth: width, clientHeight: height } = canvas;
-    if (!width) return;
-    view.scale = view.zoom * Math.min(width / (city.view[2] - city.view[0]), height / (city.view[3] - city.view[1]));
-    for (const target of [canvas, backdrop]) Object.assign(target, { width: width * devicePixelRatio, height: height * devicePixelRatio });
-    const pen = penOn(backdrop);
-    for (let i = streets.length - 1; i >= 0; i--) stroke(pen, streets[i], ...STREET_STYLES[i]);
-    stroke(pen, network, "#8fc0df", 1.1);
-    drawFrame();
+  #set(source, features) {
+    this.map.getSource(source)?.setData(collection(features));
   }
+}
 
-  let isDue = false;
-  function changeView(change) {
-    Object.assign(view, change);
-    if (!isDue) requestAnimationFrame(() => { isDue = false; drawView(); });
-    isDue = true;
-  }
-
-  byId("zoom-in").onclick = () => changeView({ zoom: Math.min(view.zoom * 1.6, 40) });
-  byId("zoom-out").onclick = () => changeView({ zoom: Math.max(view.zoom / 1.6, 0.2) });
-  canvas.onpointermove = ({ buttons, movementX, movementY }) => {
-    if (buttons) changeView({ x: view.x - movementX / view.scale, y: view.y - movementY / view.scale });
-  };
-  new ResizeObserver(drawView).observe(canvas);
-  if (!slider) return;
-
-  let playing = null;
-  byId("play").onclick = ({ target }) => {
-    playing = playing ? clearInterval(playing) : setInterval(() => {
-      slider.value = slider.value === slider.max ? slider.min : Number(slider.value) + Number(slider.step);
-      drawFrame();
-    }, (1000 * slider.step) / SECONDS_A_SECOND);
-    target.textContent = playing ? "Pause" : "Play";
-  };
-  slider.oninput = byId("heat").onchange = drawFrame;
-  addEventListener("follow", ({ detail }) => { followed = detail; drawView(); });
-})();
+/** Return null, and say why, in a browser that cannot draw it. */
+function openMap(container, city, actionsFor) {
+  if (el("canvas").getContext("webgl2")) return new CityMap(container, city, actionsFor);
+  container.replaceChildren(el("p", { className: "warning" }, "The map needs WebGL, which this browser lacks or has switched off."));
+  return null;
+}

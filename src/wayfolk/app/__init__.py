@@ -1,0 +1,1 @@
+"""`wayfolk app`: a page in the browser over a folder of ordinary studies, scenarios and runs."""
