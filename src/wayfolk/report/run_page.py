@@ -32,8 +32,8 @@ def write_run_page(
     summary, changes = run.summary(), run.study.changes
     date = date or next((day for day in run.dates if any(it.holds_on(day) for it in changes)), run.dates[0])
     kind, members = day_type(date), summary["panel"][:_MOST_MEMBERS]
-    observed = prepared.profile.observed.get(kind) if prepared else None
-    drawn = figures.beside_the_survey(run, summary, kind, observed.aggregates if observed else None)
+    observed = its.aggregates if prepared and (its := prepared.profile.observed.get(kind)) else None
+    drawn = figures.beside_the_survey(run, summary, kind, observed)
     drawn |= (
         figures.line_loads(run)
         | figures.day_by_day(run)
@@ -57,6 +57,7 @@ def write_run_page(
         basis=basis_of(run, summary),
         is_validated=is_validated(run),
         survey=survey_of(run),
+        observed=observed,
         changes=list(map(in_words, changes)),
         summary=summary,
         manifest=run.manifest,

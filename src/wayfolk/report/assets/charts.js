@@ -35,7 +35,7 @@ const CHARTS = {
       customdata: names.map(asLabel), hovertemplate: "%{customdata}: %{x:,}<extra></extra>",
       ...(margins && { error_x: { array: margins, color: INK, thickness: 1, width: 3 } }),
     })),
-    layout: { xaxis: { title: { text: unit } }, yaxis: rowAxis(names) },
+    layout: { xaxis: { title: { text: unit }, side: names.length > 20 ? "top" : "bottom" }, yaxis: rowAxis(names) },
   }),
   lines: (chart) => lineChart(chart, () => ({ mode: "lines+markers", marker: { size: 4 } }), { rangemode: chart.fromZero ? "tozero" : "normal" }),
   shares: (chart) => lineChart(chart, (fillcolor) => ({ mode: "none", stackgroup: "all", fillcolor }), { range: [0, 100] }),
@@ -52,7 +52,7 @@ const CHARTS = {
 const hasKey = ({ kind, series }) => series.length > 1 && kind !== "offers";
 
 function heightOf({ kind, names, series, height }) {
-  if (kind === "bars") return 64 + names.length * (10 + 10 * series.length);
+  if (kind === "bars") return 72 + names.length * (10 + 10 * series.length);
   return height ?? (kind === "offers" ? 70 + 28 * series.length : 260);
 }
 

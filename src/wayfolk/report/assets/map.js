@@ -30,10 +30,11 @@ function boundsOf(features) {
   return bounds;
 }
 
-/** A comparison opens on its change and those whom it affects, as far as they lie within the city's own view. */
+/** A comparison opens on its change and those whom it affects most, as far as they lie within the city's own view. */
 function firstView({ view, marks, differences, areas }) {
   if (!differences || !marks.features.length) return view;
-  const [west, south, east, north] = boundsOf([...marks.features, ...areas.map((area) => feature("Point", area[4]))]).toArray().flat();
+  const most = Math.max(...areas.map(([, gain]) => Math.abs(gain))), affected = areas.filter(([, gain]) => Math.abs(gain) >= most / 3);
+  const [west, south, east, north] = boundsOf([...marks.features, ...affected.map((area) => feature("Point", area[4]))]).toArray().flat();
   const within = [Math.max(west, view[0]), Math.max(south, view[1]), Math.min(east, view[2]), Math.min(north, view[3])];
   return within[0] <= within[2] && within[1] <= within[3] ? within : view;
 }
@@ -53,7 +54,7 @@ class CityMap {
     const canvas = el("div", { className: "canvas" }), printed = el("div", { className: "printed" });
     container.replaceChildren(el("div", { className: "frame" }, canvas, this.#search(), this.card), printed, this.legend);
     this.map = new maplibregl.Map({
-      container: canvas, bounds: firstView(city), fitBoundsOptions: { padding: city.differences ? 45 : 0, maxZoom: 14 },
+      container: canvas, bounds: firstView(city), fitBoundsOptions: { padding: city.differences ? 45 : 0, maxZoom: 13.3 },
       minZoom: 7, maxZoom: 18, maxPitch: 0, dragRotate: false, fadeDuration: 0,
       attributionControl: { customAttribution: CREDIT, compact: false },
       locale: { "Map.Title": "Map. Arrow keys move it, plus and minus zoom, and Enter picks what is in the middle." },
@@ -114,7 +115,9 @@ class CityMap {
   }
 
   reveal(features) {
-    if (features.length) this.map.fitBounds(boundsOf(features), { padding: 50, maxZoom: 15, animate: false });
+    const isCovered = !this.card.hidden && getComputedStyle(this.card).position === "absolute" && this.container.clientWidth > 700;
+    const padding = { top: 60, right: 50, bottom: 40, left: 30 + isCovered * this.card.offsetWidth };
+    if (features.length) this.map.fitBounds(boundsOf(features), { padding, maxZoom: 15, animate: false });
   }
 
   /** Return the map as it stands, with its scale and credit, on a canvas that keeps its shape on paper. */
@@ -165,9 +168,9 @@ class CityMap {
       const name = all.find((it) => it.toLowerCase() === typed) ?? all.find(has), thing = typed && things.get(name)?.();
       input.setCustomValidity(typed && !thing ? "Nothing on this map has that name." : "");
       if (!input.reportValidity() || !thing) return;
+      if (!this.onPoint) this.show(thing);
       this.reveal(thing.features());
-      if (this.onPoint) this.onPoint(this.map.getCenter(), [thing]);
-      else this.show(thing);
+      this.onPoint?.(this.map.getCenter(), [thing]);
     };
     input.oninput = () => input.setCustomValidity("");
     return el("div", { className: "find" }, input, names);

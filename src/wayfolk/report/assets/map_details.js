@@ -35,7 +35,7 @@ function streetAt(city, edge) {
     if (!series.length) return [el("p", {}, "No vehicles were counted here.")];
     const isClear = city.differences?.streets.some(([it]) => it === edge);
     return [
-      totals(city, "vehicles a day here, in both directions", (loads) => sum([...hourly(loads, 0), ...hourly(loads, 1)]), isClear),
+      totals(city, `vehicles a day here${series.length > city.loads.length ? ", both ways together" : ""}`, (loads) => sum([...hourly(loads, 0), ...hourly(loads, 1)]), isClear),
       cardChart(`Flow by hour on ${title}`, { kind: "lines", names: HOURS, series, unit: "vehicles an hour", fromZero: true, height: 230 }),
     ];
   }
@@ -134,11 +134,12 @@ function thingsNear(city, map, position, people, reach) {
   ];
 }
 
-/** Return a function that makes each named thing, by what one would type to find it. */
+/** Return a function that makes each named thing, by what one would type to find it. A street is its longest main stretch. */
 function thingsByName(city) {
   const found = new Map(), add = (name, make) => found.has(name) || found.set(name, make);
   for (const line of city.lines) add(capitalised(line.name), () => lineAt(city, line));
-  const byRoad = [...city.streets.way.keys()].sort((one, other) => city.streets.road[one] - city.streets.road[other]);
+  const { road, path } = city.streets, length = path.map((steps) => sum(steps.slice(2).map(Math.abs)));
+  const byRoad = [...road.keys()].sort((one, other) => road[one] - road[other] || length[other] - length[one]);
   for (const edge of byRoad) {
     const [, name, ref] = city.ways[city.streets.way[edge]];
     if (name ?? ref) add(name ?? ref, () => streetAt(city, edge));
