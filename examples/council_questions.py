@@ -2,7 +2,7 @@
 
     python examples/council_questions.py STUDY.toml
 
-The study is Newport's, with its `calibration`, as docs/your-city.md makes it.
+The study is Newport's, with its `calibration`, as docs/tutorial.md makes it.
 Each answer has a page in `answers/`.
 """
 

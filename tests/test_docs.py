@@ -28,13 +28,14 @@ from support.surveys import survey_rows, write_survey
 pytestmark = pytest.mark.usefixtures("hourly_ticks")
 
 ROOT = Path(__file__).parent.parent
-PAGES = {page.name: page for page in (ROOT / "README.md", ROOT / "CONTRIBUTING.md", *ROOT.glob("docs/*.md"))}
+PAGES = {page.name: page for page in (*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"))}
 IN_THIS_TOWN = {
     r"--people \d+": "--people 10",
     r"-3\.014,51\.584": "-32.98,41.044",
     r"-2\.950,51\.590": "-32.92,41.02",
     "2023-06-13": "2025-06-03",
     '"R1"': '"M"',
+    "George Street Bridge": "Ivy Bridge",
 }
 ONLY_PARSED = re.compile(r"wayfolk (app|train|experiment|serve gama) |--ray |--otp |tuned\.gguf")
 """These need minutes or another program, and have tests of their own."""

@@ -14,13 +14,6 @@ from support.maps import Sketch, lon_lat
 
 
 @pytest.fixture
-def sketch():
-    sketch = Sketch()
-    sketch.street((0, 0), (500, 0), (1000, 0))
-    return sketch
-
-
-@pytest.fixture
 def mapped(sketch, tmp_path):
     def mapped():
         places = load_map(sketch.write(tmp_path / "map.osm")).places.table

@@ -19,13 +19,6 @@ from support.maps import Sketch, lon_lat
 
 
 @pytest.fixture
-def sketch():
-    sketch = Sketch()
-    sketch.street((0, 0), (500, 0), (1000, 0))
-    return sketch
-
-
-@pytest.fixture
 def load(sketch, tmp_path):
     return lambda: load_map(sketch.write(tmp_path / "map.osm"))
 

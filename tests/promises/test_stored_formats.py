@@ -14,6 +14,7 @@ import pytest
 import wayfolk
 from wayfolk.core.files import sha256_of
 from wayfolk.people.profile import load_profile
+from wayfolk.runs.interview import Interview
 from wayfolk.runs.run import DAILY_TABLES, SINGLE_TABLES
 
 from support.audit import days_with_gaps
@@ -78,3 +79,9 @@ def test_run_carries_on_from_its_checkpoint_and_its_journal(stored):
     second_day = run.table("decisions", run.dates[1])
     assert "habit" in second_day["decided_by"]
     assert any("On Tuesday" in memory for recalled in second_day["recalled"] for memory in recalled)
+
+
+def test_roads_and_interview_open():
+    run = wayfolk.open_run(Path(__file__).with_name("format-4-with-roads") / "run")
+    assert all(run.table(name).height for name in ("links", "traffic", "line_loads", "boardings"))
+    assert [it.answer for it in Interview.of(run.folder).exchanges] == ["I went to work."]

@@ -71,7 +71,7 @@ def _recalled(run: Run, person: dict[str, Any], question: str, embed: Embed) -> 
     thoughts = [
         Memory(
             "note",
-            f"On {day['date']:%A}, {it['about']}, I chose {it['chosen']}. {it['reason']}",
+            f"On {day['date']:%A}, deciding on {it['about']}: {it['reason']}",
             day["date"].toordinal(),
         )
         for day in person["days"]

@@ -4,12 +4,14 @@ import json
 import re
 import sys
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from wayfolk.core.progress import Progress
 
+_SILENCE_S = 2.0
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 
@@ -48,7 +50,7 @@ def progress_bars() -> Iterator[Progress]:
     )
     tasks: dict[str, rich.TaskID] = {}
     logged: set[tuple[str, int]] = set()
-    one_at_a_time, begun_at = threading.Lock(), dict[str, int]()
+    one_at_a_time, begun_at, logged_at = threading.Lock(), dict[str, int](), -_SILENCE_S
     with rich.Progress(
         *columns,
         console=console,
@@ -58,17 +60,19 @@ def progress_bars() -> Iterator[Progress]:
     ) as bars:
 
         def report(task: str, done: int, total: int) -> None:
+            nonlocal logged_at
             with one_at_a_time:
                 if task not in tasks:
                     tasks[task] = bars.add_task(task, completed=done)
                 elif done < bars.tasks[tasks[task]].completed:
                     bars.reset(tasks[task])
-                is_a_step = total == 1  # Its bar goes when it is over, and a log needs only its start.
+                is_a_step = total == 1  # Its bar goes when it is over. A log has its start, after a silence.
                 bars.update(tasks[task], completed=done, total=total, visible=not (is_a_step and done))
-                if is_a_step and done:
+                if is_a_step and (done or time.monotonic() < logged_at + _SILENCE_S):
                     return
                 if not console.is_terminal and (step := (task, 5 * done // max(total, 1))) not in logged:
                     logged.add(step)
+                    logged_at = time.monotonic()
                     left_s = _seconds_left(bars.tasks[tasks[task]], begun_at.setdefault(task, done))
                     say(
                         task
