@@ -11,6 +11,8 @@ Ints = NDArray[np.signedinteger[Any]]
 Floats = NDArray[np.floating[Any]]
 Bools = NDArray[np.bool_]
 Keys = NDArray[np.uint64]
+Indices = NDArray[np.uint32]
+"""For a kernel's inner loops. A signed index is tested at every use, in case it counts from the end."""
 Texts = NDArray[np.object_]
 Arrays = dict[str, NDArray[Any]]
 """What something carries from one day to the next, for a checkpoint."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wayfolk.core.arrays import Bools, Ints
+from wayfolk.core.arrays import Bools, Indices, Ints, Keys
 from wayfolk.core.kernel import kernel, subroutine
 from wayfolk.routing.transit.bounds import Bounds
 
@@ -21,27 +21,30 @@ QUERY, RUN, FROM_CALL, TO_CALL, ACCESS, EGRESS, SEATED = range(7)
 
 _STAYED_SEATED = -1
 """In place of the call at which a run was boarded."""
+_SPELL_S, _SPELLS = 1024, 64
+"""Time is cut into spells, with a bit for each. They come round again after 18 hours."""
 
 
 class Schedule(NamedTuple):
     """Patterns of calls, each served by runs that never overtake one another."""
 
-    first_call: Ints
+    first_call: Indices
     first_run: Ints
     first_time: Ints
     """A pattern's times start here, run by run and then call by call."""
     line: Ints
-    call_stop: Ints
-    call_pattern: Ints
+    call_stop: Indices
     can_board: Bools
     can_alight: Bools
     arrive_s: Ints
     depart_s: Ints
-    first_boarding: Ints
-    boardings: Ints
-    """For each stop, the calls at which one can board there."""
-    first_transfer: Ints
-    transfer_stop: Ints
+    first_boarding: Indices
+    boarding_call: Indices
+    boarding_pattern: Indices
+    boarding_spells: Keys
+    """For each stop, the calls at which one can board there, and the `spell_bits` of their departures."""
+    first_transfer: Indices
+    transfer_stop: Indices
     transfer_s: Ints
     """For each stop, the changes that are allowed after alighting there. One may be to the stop itself."""
     run_pattern: Ints
@@ -73,22 +76,28 @@ class _Labels(NamedTuple):
     egress_s: Ints
     to_go_s: Ints
     """No way to the destination takes less than this."""
-    district_egress_s: Ints
-    """By district."""
     ride: Ints
     """By round and stop: the run and the two calls of the ride that got there."""
     came_from: Ints
     """By round and stop: the stop where the last ride ended, or in round 0 the access link."""
     scan_from: Ints
     """By pattern: the first call at which boarding is newly possible."""
+    scan_until: Ints
+    """By pattern: the last such call."""
+    is_listed: Bools
+    """By pattern."""
     on_board: Ints
     """By pattern, before and after a scan: the run, the call where it was boarded, and the walking done."""
     seated_from: Ints
     """By run: the same three, for the run from which one stays seated into it."""
     seated: Ints
-    patterns: Ints
-    alighted: Ints
-    marked: Ints
+    patterns: Indices
+    alighted: Indices
+    marked: Indices
+
+
+def spell_bits(time_s: Ints) -> Keys:
+    return np.uint64(1) << (time_s // _SPELL_S % _SPELLS).astype(np.uint64)
 
 
 def search(
@@ -104,24 +113,31 @@ def search(
 
     `banned` has a row of lines for each query, padded with -1.
     """
-    stops, patterns = len(schedule.first_boarding) - 1, len(schedule.line)
-
-    shapes: dict[str, int | tuple[int, ...]] = {
-        "ride": (max_rides + 1, stops, 3),
-        "came_from": (max_rides + 1, stops),
-        "scan_from": patterns,
-        "on_board": (patterns, 3),
-        "seated_from": (len(schedule.run_pattern), 3),
-        "seated": len(schedule.run_pattern),
-        "patterns": patterns,
-    }
-    labels = _Labels(*(np.full(shapes.get(name, stops), NEVER, dtype=np.int32) for name in _Labels._fields))
+    labels = _blank_labels(schedule, max_rides)
     room = len(time_s) * max_rides * (max_rides + 1) // 2
     while True:  # Staying seated can make more rides than rounds, and then the count says how many.
         rides = np.empty((room, 7), dtype=np.int64)
         room = _search_all(schedule, bounds, labels, time_s, access, egress, banned, rides)
         if room <= len(rides):
             return rides[:room]
+
+
+def _blank_labels(schedule: Schedule, max_rides: int) -> _Labels:
+    stops, patterns, runs = len(schedule.first_boarding) - 1, len(schedule.line), len(schedule.run_pattern)
+    special = {
+        "ride": np.empty((max_rides + 1, stops, 3), np.int32),
+        "came_from": np.empty((max_rides + 1, stops), np.int32),
+        "scan_from": np.full(patterns, NEVER, np.int32),
+        "scan_until": np.zeros(patterns, np.int32),
+        "is_listed": np.zeros(patterns, np.bool_),
+        "on_board": np.zeros((patterns, 3), np.int32),
+        "seated_from": np.full((runs, 3), NEVER, np.int32),
+        "seated": np.empty(runs, np.int32),
+        "patterns": np.empty(patterns + 1, np.uint32),
+        "alighted": np.empty(stops, np.uint32),
+        "marked": np.empty(stops, np.uint32),
+    }
+    return _Labels(*(special[it] if it in special else np.empty(stops, np.int32) for it in _Labels._fields))
 
 
 @kernel
@@ -137,9 +153,7 @@ def _search_all(
 ) -> int:
     found = 0
     for query in range(len(time_s)):
-        for stop in range(len(labels.ready_s)):
-            labels.ready_s[stop] = labels.ready_round[stop] = labels.alight_s[stop] = NEVER
-            labels.alight_round[stop] = labels.egress_s[stop] = labels.to_go_s[stop] = NEVER
+        _clear(labels)
         _aim(bounds, labels, egress, query)
         marked = seated = 0
         for link in range(access.offsets[query], access.offsets[query + 1]):
@@ -177,39 +191,68 @@ def _search_all(
 
 
 @subroutine
+def _clear(labels: _Labels) -> None:
+    times = labels.ready_s, labels.alight_s, labels.egress_s, labels.to_go_s
+    for label in (*times, labels.ready_round, labels.alight_round):
+        for stop in range(len(label)):
+            label[stop] = NEVER
+
+
+@subroutine
 def _aim(bounds: Bounds, labels: _Labels, egress: Links, query: int) -> None:
-    """Set the egress from each stop that has one, and the least time to go from every stop."""
-    for link in range(egress.offsets[query], egress.offsets[query + 1]):
-        district = bounds.district[egress.stop[link]]
+    """Set the egress from each stop that has one, and the least time to go from every stop.
+
+    A stop whose egress is slower than a ride to a nearer one adds nothing to the bound.
+    """
+    first, end, to_go_s = egress.offsets[query], egress.offsets[query + 1], labels.to_go_s
+    for link in range(first, end):
         labels.egress_s[egress.stop[link]] = min(labels.egress_s[egress.stop[link]], egress.seconds[link])
-        labels.district_egress_s[district] = min(labels.district_egress_s[district], egress.seconds[link])
-    for district in range(len(bounds.least_s)):
-        least_s, egress_s = bounds.least_s[district], labels.district_egress_s[district]
-        if egress_s < NEVER:
-            for stop in range(len(least_s)):
-                labels.to_go_s[stop] = min(labels.to_go_s[stop], least_s[stop] + egress_s)
-            labels.district_egress_s[district] = NEVER
+    while True:
+        nearest, egress_s = -1, NEVER
+        for link in range(first, end):
+            if egress.seconds[link] < min(egress_s, to_go_s[egress.stop[link]]):
+                nearest, egress_s = egress.stop[link], egress.seconds[link]
+        if nearest < 0:
+            return
+        least_s = bounds.least_s[bounds.district[nearest]]
+        for stop in range(len(least_s)):
+            to_go_s[stop] = min(to_go_s[stop], np.int32(least_s[stop] + egress_s))
 
 
 @subroutine
 def _collect_patterns(schedule: Schedule, labels: _Labels, marked: int, best_s: int, banned: Ints) -> int:
-    """List the patterns that can be boarded at a marked stop, and count them."""
-    count = 0
+    """List the patterns that may leave a marked stop in time to be of use, and count them.
+
+    The inner loop has no branches, since the processor could not foresee them.
+    """
+    listed = count = 0
     for stop in labels.marked[:marked]:
         if labels.ready_s[stop] + labels.to_go_s[stop] >= best_s:
             continue
-        for call in schedule.boardings[schedule.first_boarding[stop] : schedule.first_boarding[stop + 1]]:
-            pattern = schedule.call_pattern[call]
-            allowed = True
-            for line in banned:
-                allowed &= line != schedule.line[pattern]
-            if allowed:
-                if labels.scan_from[pattern] == NEVER:
-                    labels.patterns[count] = pattern
-                    labels.on_board[pattern, 0] = schedule.first_run[pattern + 1]  # None yet.
-                    count += 1
-                labels.scan_from[pattern] = min(labels.scan_from[pattern], call)
+        spells = _spells_between(labels.ready_s[stop], best_s - labels.to_go_s[stop])
+        for row in range(schedule.first_boarding[stop], schedule.first_boarding[stop + 1]):
+            pattern, call = schedule.boarding_pattern[row], schedule.boarding_call[row]
+            leaves = schedule.boarding_spells[row] & spells != 0
+            labels.patterns[listed] = pattern
+            listed += not labels.is_listed[pattern]
+            labels.is_listed[pattern] = True
+            labels.scan_from[pattern] = min(labels.scan_from[pattern], call + NEVER * (not leaves))
+            labels.scan_until[pattern] = max(labels.scan_until[pattern], call * leaves)
+    for pattern in labels.patterns[:listed]:
+        for line in banned:
+            if line == schedule.line[pattern]:
+                labels.scan_from[pattern], labels.scan_until[pattern] = NEVER, 0
+        labels.on_board[pattern, 0] = schedule.first_run[pattern + 1]  # None yet.
+        labels.patterns[count], labels.is_listed[pattern] = pattern, False
+        count += labels.scan_from[pattern] < NEVER
     return count
+
+
+@subroutine
+def _spells_between(from_s: int, until_s: int) -> np.uint64:
+    first, count = from_s // _SPELL_S, min(until_s // _SPELL_S - from_s // _SPELL_S + 1, _SPELLS)
+    bits, turn = ~np.uint64(0) >> np.uint64(_SPELLS - count), first % _SPELLS
+    return bits << np.uint64(turn) | bits >> np.uint64(-turn % _SPELLS)
 
 
 @subroutine
@@ -281,19 +324,22 @@ def _ride(
         boarded_at, walked_s = labels.on_board[pattern, 1], labels.on_board[pattern, 2]
         for call in range(labels.scan_from[pattern], end):
             stop, column = schedule.call_stop[call], schedule.first_time[pattern] + call - first
-            if run < runs and schedule.can_alight[call]:
-                arrive_s = schedule.arrive_s[column + run * calls]
-                if arrive_s < labels.alight_s[stop] and arrive_s + labels.to_go_s[stop] < best_s:
-                    if labels.alight_round[stop] != round_:
-                        labels.alight_round[stop], labels.alighted[alighted] = round_, stop
-                        alighted += 1
-                    labels.alight_s[stop], labels.alight_walked_s[stop] = arrive_s, walked_s
-                    labels.ride[round_, stop, 0] = schedule.first_run[pattern] + run
-                    labels.ride[round_, stop, 1], labels.ride[round_, stop, 2] = boarded_at, call
-                    if arrive_s + labels.egress_s[stop] < best_s:
-                        best_s, last_stop = arrive_s + labels.egress_s[stop], stop
-            if labels.ready_round[stop] == round_ - 1 and schedule.can_board[call]:
-                ready_s = labels.ready_s[stop]
+            arrive_s = schedule.arrive_s[column + run * calls] if run < runs else NEVER
+            if arrive_s + labels.to_go_s[stop] >= best_s:
+                if call > labels.scan_until[pattern]:
+                    break
+            elif arrive_s < labels.alight_s[stop] and schedule.can_alight[call]:
+                if labels.alight_round[stop] != round_:
+                    labels.alight_round[stop], labels.alighted[alighted] = round_, stop
+                    alighted += 1
+                labels.alight_s[stop], labels.alight_walked_s[stop] = arrive_s, walked_s
+                labels.ride[round_, stop, 0] = schedule.first_run[pattern] + run
+                labels.ride[round_, stop, 1], labels.ride[round_, stop, 2] = boarded_at, call
+                if arrive_s + labels.egress_s[stop] < best_s:
+                    best_s, last_stop = arrive_s + labels.egress_s[stop], stop
+            ready_s = labels.ready_s[stop]
+            is_in_time = ready_s + labels.to_go_s[stop] < best_s
+            if is_in_time & (labels.ready_round[stop] == round_ - 1) & schedule.can_board[call]:
                 if run > 0 and schedule.depart_s[column + (run - 1) * calls] >= ready_s:
                     run = _first_run_from(schedule.depart_s, column, calls, run, ready_s)
                     boarded_at, walked_s = call, labels.walked_s[stop]
@@ -303,7 +349,8 @@ def _ride(
                     and schedule.depart_s[column + run * calls] >= ready_s
                 ):
                     boarded_at, walked_s = call, labels.walked_s[stop]
-        labels.scan_from[pattern], labels.on_board[pattern, 0] = NEVER, schedule.first_run[pattern] + run
+        labels.scan_from[pattern], labels.scan_until[pattern] = NEVER, 0
+        labels.on_board[pattern, 0] = schedule.first_run[pattern] + run
         labels.on_board[pattern, 1], labels.on_board[pattern, 2] = boarded_at, walked_s
     return alighted, best_s, last_stop
 
@@ -327,12 +374,14 @@ def _change(schedule: Schedule, labels: _Labels, alighted: int, round_: int, bes
     """Walk on from the stops just reached. Mark those where one is ready sooner, and count them."""
     marked = 0
     for stop in labels.alighted[:alighted]:
+        if labels.alight_s[stop] + labels.to_go_s[stop] >= best_s:
+            continue
         for transfer in range(schedule.first_transfer[stop], schedule.first_transfer[stop + 1]):
             other, ready_s = (
                 schedule.transfer_stop[transfer],
                 labels.alight_s[stop] + schedule.transfer_s[transfer],
             )
-            if ready_s < labels.ready_s[other] and ready_s + labels.to_go_s[other] < best_s:
+            if ready_s < min(labels.ready_s[other], best_s - labels.to_go_s[other]):
                 if labels.ready_round[other] != round_:
                     labels.ready_round[other], labels.marked[marked] = round_, other
                     marked += 1

@@ -9,7 +9,7 @@ from wayfolk.city.transit.service import Service
 from wayfolk.city.transit.timetable import Timetable
 from wayfolk.core import keyed
 from wayfolk.core.arrays import Ints, Keys, group_offsets, is_first, offsets_of, spread
-from wayfolk.routing.transit.raptor import Schedule
+from wayfolk.routing.transit.raptor import Schedule, spell_bits
 from wayfolk.routing.transit.transfers import Transfers
 from wayfolk.routing.transit.virtual_stops import VirtualStops
 
@@ -50,22 +50,26 @@ def arrange(timetable: Timetable, service: Service, transfers: Transfers, *, bac
     stops, first_call, stop = len(virtual_stops), offsets_of(counts[model]), call_stop[model_call]
     can_board[first_call[1:] - 1] = False
     boardings, by_run = np.flatnonzero(can_board), np.lexsort((to_run, from_run))
+    boardings = boardings[np.argsort(stop[boardings], kind="stable")]
+    spells = np.zeros(len(stop), dtype=np.uint64)
+    np.bitwise_or.at(spells, spread(first_call[pattern], counts[run])[1], spell_bits(depart_s))
     by_stop = np.argsort(from_stop, kind="stable")
     schedule = Schedule(
-        first_call=first_call,
+        first_call=first_call.astype(np.uint32),
         first_run=first_run,
         first_time=offsets_of(np.diff(first_run) * counts[model]),
         line=timetable.route_line[timetable.route_of(service.runs.trip[model])],
-        call_stop=stop.astype(np.int32),
-        call_pattern=call_pattern.astype(np.int32),
+        call_stop=stop.astype(np.uint32),
         can_board=can_board,
         can_alight=can_alight,
         arrive_s=arrive_s,
         depart_s=depart_s,
-        first_boarding=group_offsets(stop[boardings], stops),
-        boardings=boardings[np.argsort(stop[boardings], kind="stable")].astype(np.int32),
-        first_transfer=group_offsets(from_stop, stops),
-        transfer_stop=to_stop[by_stop].astype(np.int32),
+        first_boarding=group_offsets(stop[boardings], stops).astype(np.uint32),
+        boarding_call=boardings.astype(np.uint32),
+        boarding_pattern=call_pattern[boardings].astype(np.uint32),
+        boarding_spells=spells[boardings],
+        first_transfer=group_offsets(from_stop, stops).astype(np.uint32),
+        transfer_stop=to_stop[by_stop].astype(np.uint32),
         transfer_s=transfers.seconds[by_stop].astype(np.int32),
         run_pattern=pattern,
         first_continuation=group_offsets(from_run, len(run)),
