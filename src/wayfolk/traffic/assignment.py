@@ -2,7 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import Self
 
@@ -87,6 +87,7 @@ class RoadSystem:
         )[1]
         """Between zones."""
         self.zones = Zones(city.streets, self.network, snapper, self.free_s)
+        self._empty_s = lru_cache(8)(self._search_empty)
 
     def rebuilt(self, city: City, snapper: Snapper) -> "RoadSystem":
         return RoadSystem(
@@ -148,6 +149,17 @@ class RoadSystem:
                 assignment.flows[it.hours] * share / assignment.flows[it.hours].sum(axis=0).clip(min=1e-9)
             )
         return flows
+
+    def empty_s(self, period: Period) -> Floats:
+        """Return the cost between zones on empty roads, with a period's closures and tolls."""
+        if np.array_equal(period.penalty_s, self.links.penalty_s):
+            return self.free_s
+        return self._empty_s(period.penalty_s.astype(np.float64).tobytes())
+
+    def _search_empty(self, penalties: bytes) -> Floats:
+        penalty_s = np.frombuffer(penalties)
+        centroid = self._open_nodes(penalty_s)[self.network.centroid]
+        return Bushes.quickest(self.graph, centroid, self.links.free_s + penalty_s)[1]
 
     def _period(
         self, start: int, end: int, penalty_s: Floats, earlier: Assignment | None, delay_s: Floats
@@ -216,10 +228,4 @@ class Traffic:
 
     @cached_property
     def _empty_s(self) -> list[Floats]:
-        roads = self.roads
-        return [
-            roads.free_s
-            if np.array_equal(it.penalty_s, roads.links.penalty_s)
-            else Bushes.quickest(roads.graph, it.bushes.centroid, roads.links.free_s + it.penalty_s)[1]
-            for it in self.assignment.periods
-        ]
+        return [self.roads.empty_s(it) for it in self.assignment.periods]

@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from wayfolk.core.arrays import Floats, Ints
+from wayfolk.core.arrays import Floats, Indices, Ints
 from wayfolk.core.kernel import kernel, subroutine
 from wayfolk.routing.heap import UNREACHED, pop, push
 from wayfolk.traffic.network import Graph
@@ -21,7 +21,7 @@ class Bushes:
     centroid: Ints
     first: Ints
     """Where each zone's links begin. Those into one node lie together, after all that lead to their tails."""
-    link: Ints
+    link: Indices
     share: Floats
 
     @classmethod
@@ -74,11 +74,11 @@ def _key(seconds: float) -> int:
 
 
 @kernel
-def _trees(graph: Graph, centroid: Ints, cost_s: Floats) -> tuple[Ints, Ints, Floats]:
+def _trees(graph: Graph, centroid: Ints, cost_s: Floats) -> tuple[Ints, Indices, Floats]:
     nodes, zones = len(graph.first_in) - 1, len(centroid)
     label, via, reached = np.empty(nodes), np.empty(nodes, np.int32), np.empty(nodes, np.int32)
     heap, between_s = np.empty(4 * len(cost_s) + 4, np.int64), np.empty((zones, zones))
-    first, links, used = np.zeros(zones + 1, np.int64), np.empty(zones * nodes, np.int32), 0
+    first, links, used = np.zeros(zones + 1, np.int64), np.empty(zones * nodes, np.uint32), 0
     for zone in range(zones):
         label[:] = np.inf
         search(graph, cost_s, centroid[zone], -1, label, via, reached, heap)
@@ -98,7 +98,7 @@ def _trees(graph: Graph, centroid: Ints, cost_s: Floats) -> tuple[Ints, Ints, Fl
 
 
 @subroutine
-def load_bush(graph: Graph, links: Ints, shares: Floats, passing: Floats, flow: Floats) -> None:
+def load_bush(graph: Graph, links: Indices, shares: Floats, passing: Floats, flow: Floats) -> None:
     """Add to `flow` the vehicles that end at each node, which `passing` holds and is used up."""
     for slot in range(len(links) - 1, -1, -1):
         vehicles = passing[graph.head[links[slot]]] * shares[slot]
@@ -107,7 +107,9 @@ def load_bush(graph: Graph, links: Ints, shares: Floats, passing: Floats, flow: 
 
 
 @kernel
-def _load(graph: Graph, centroid: Ints, first: Ints, links: Ints, shares: Floats, demand: Floats) -> Floats:
+def _load(
+    graph: Graph, centroid: Ints, first: Ints, links: Indices, shares: Floats, demand: Floats
+) -> Floats:
     flow, passing = np.zeros(len(graph.tail)), np.empty(len(graph.first_in) - 1)
     for zone in range(len(centroid)):
         passing[:] = 0
@@ -119,7 +121,9 @@ def _load(graph: Graph, centroid: Ints, first: Ints, links: Ints, shares: Floats
 
 
 @kernel
-def _skim(graph: Graph, centroid: Ints, first: Ints, links: Ints, shares: Floats, figures: Floats) -> Floats:
+def _skim(
+    graph: Graph, centroid: Ints, first: Ints, links: Indices, shares: Floats, figures: Floats
+) -> Floats:
     zones, rows = len(centroid), figures.shape[1]
     between, label = np.empty((rows, zones, zones)), np.empty((len(graph.first_in) - 1, rows))
     for zone in range(zones):

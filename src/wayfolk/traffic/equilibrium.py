@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wayfolk.core.arrays import Bools, Floats, Ints
+from wayfolk.core.arrays import Bools, Floats, Indices, Ints
 from wayfolk.core.kernel import kernel, subroutine
 from wayfolk.traffic.bushes import Bushes, load_bush
 from wayfolk.traffic.delay import Curves, mean_cost_s
@@ -39,8 +39,8 @@ class _Bush(NamedTuple):
 
     holds: Bools
     flow: Floats
-    order: Ints
-    rank: Ints
+    order: Indices
+    rank: Indices
     least_s: Floats
     most_s: Floats
     cheapest: Ints
@@ -85,17 +85,21 @@ def _add(curves: Curves, links: _Links, link: int, vehicles: float) -> None:
 
 @kernel
 def _step(
-    graph: Graph, curves: Curves, links: _Links, demand: Floats, centroid: Ints, first: Ints, members: Ints,
-    shares: Floats,
-) -> tuple[Ints, Ints, Floats, float]:  # fmt: skip
+    graph: Graph, curves: Curves, links: _Links, demand: Floats, centroid: Ints, first: Ints,
+    members: Indices, shares: Floats,
+) -> tuple[Ints, Indices, Floats, float]:  # fmt: skip
     """Return the new bushes, and what the drivers could have saved within the old ones."""
     nodes, count, zones = len(graph.first_in) - 1, len(graph.tail), len(centroid)
-    whole, real = np.empty((4, nodes), np.int32), np.empty((3, nodes))
+    by_node, last, real = (
+        np.empty((2, nodes), np.uint32),
+        np.empty((2, nodes), np.int32),
+        np.empty((3, nodes)),
+    )
     bush = _Bush(
-        np.empty(count, np.bool_), np.empty(count), whole[0], whole[1], real[0], real[1], whole[2], whole[3]
+        np.empty(count, np.bool_), np.empty(count), by_node[0], by_node[1], real[0], real[1], last[0], last[1]
     )
     new_first, passing, way = np.zeros(zones + 1, np.int64), real[2], np.empty(2 * nodes, np.int32)
-    new_members, new_shares = np.empty(zones * count, np.int32), np.empty(zones * count, np.float32)
+    new_members, new_shares = np.empty(zones * count, np.uint32), np.empty(zones * count, np.float32)
     within_s = 0.0
     for zone in range(zones):
         its = slice(first[zone], first[zone + 1])
@@ -118,7 +122,7 @@ def _step(
 
 
 @subroutine
-def _grow(graph: Graph, cost_s: Floats, bush: _Bush, origin: int, members: Ints) -> None:
+def _grow(graph: Graph, cost_s: Floats, bush: _Bush, origin: int, members: Indices) -> None:
     """A link toward a node whose dearest way is dearer than its tail's can close no cycle."""
     bush.holds[:], bush.least_s[:], bush.most_s[:] = False, np.inf, 0
     bush.least_s[origin] = 0
@@ -162,9 +166,9 @@ def _label(graph: Graph, cost_s: Floats, bush: _Bush, reached: int) -> None:
         for link in range(graph.first_in[node], graph.first_in[node + 1]):
             if bush.holds[link]:
                 if bush.least_s[graph.tail[link]] + cost_s[link] < least_s:
-                    least_s, cheapest = bush.least_s[graph.tail[link]] + cost_s[link], link
+                    least_s, cheapest = bush.least_s[graph.tail[link]] + cost_s[link], np.int64(link)
                 if bush.flow[link] > _NOTHING and bush.most_s[graph.tail[link]] + cost_s[link] > most_s:
-                    most_s, dearest = bush.most_s[graph.tail[link]] + cost_s[link], link
+                    most_s, dearest = bush.most_s[graph.tail[link]] + cost_s[link], np.int64(link)
         bush.least_s[node], bush.most_s[node] = least_s, max(most_s, least_s)
         bush.cheapest[node], bush.dearest[node] = cheapest, dearest if dearest >= 0 else cheapest
 
@@ -213,7 +217,7 @@ def _move(curves: Curves, links: _Links, bush: _Bush, on_to: Ints, off: Ints, ve
 
 
 @subroutine
-def _pack(graph: Graph, bush: _Bush, reached: int, members: Ints, shares: Floats, used: int) -> int:
+def _pack(graph: Graph, bush: _Bush, reached: int, members: Indices, shares: Floats, used: int) -> int:
     """Append the links that are in use, and the cheapest to a node that nobody reaches. Return the end."""
     for node in bush.order[1:reached]:
         start, total = used, 0.0

@@ -3,7 +3,7 @@
 import numpy as np
 
 from wayfolk.core import keyed
-from wayfolk.core.arrays import Floats, Ints, Keys
+from wayfolk.core.arrays import Floats, Indices, Ints, Keys
 from wayfolk.core.hourly import HOURS
 from wayfolk.core.kernel import kernel
 from wayfolk.traffic.assignment import Traffic
@@ -50,7 +50,7 @@ def load_drives(traffic: Traffic, ends: Ends, hour: Ints, keys: Keys) -> tuple[I
 
 @kernel
 def _follow(
-    graph: Graph, cost_s: Floats, centroid: Ints, first: Ints, links: Ints, shares: Floats, drives: Ints,
+    graph: Graph, cost_s: Floats, centroid: Ints, first: Ints, links: Indices, shares: Floats, drives: Ints,
     luck: Floats, counts: Ints,
 ) -> None:  # fmt: skip
     """Each row of `drives` has a zone, two nodes and an hour.

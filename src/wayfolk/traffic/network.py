@@ -16,7 +16,7 @@ from wayfolk.city.osm.access import DRIVE
 from wayfolk.city.osm.street_tags import Level, Road
 from wayfolk.city.streets.gateways import Gateways, find_gateways
 from wayfolk.city.streets.graph import Streets
-from wayfolk.core.arrays import Bools, Floats, Ints, best_within, group_offsets, matches, sum_within
+from wayfolk.core.arrays import Bools, Floats, Indices, Ints, best_within, group_offsets, matches, sum_within
 from wayfolk.core.geo import crow_m, to_xyz
 from wayfolk.core.modes import Mode
 
@@ -30,16 +30,16 @@ _WORTH_A_CLASS_M = 150.0
 class Graph(NamedTuple):
     """What the kernels need. Links are in order of their head."""
 
-    tail: Ints
-    head: Ints
-    first_in: Ints
-    first_out: Ints
-    leaving: Ints
+    tail: Indices
+    head: Indices
+    first_in: Indices
+    first_out: Indices
+    leaving: Indices
 
     @classmethod
     def of(cls, tail: Ints, head: Ints, nodes: int) -> "Graph":
         offsets = group_offsets(head, nodes), group_offsets(tail, nodes)
-        return cls(*(it.astype(np.int32) for it in (tail, head, *offsets, np.argsort(tail, kind="stable"))))
+        return cls(*(it.astype(np.uint32) for it in (tail, head, *offsets, np.argsort(tail, kind="stable"))))
 
     def matrix(self, cost: Floats) -> csr_array:
         """Return the open links for SciPy. Of parallel ones, the cheapest counts."""
