@@ -43,7 +43,7 @@ AGES = Bands((0, 5, 11, 15, 18, 25, 35, 45, 55, 65, 75, 90))
 LIFE_STAGES = Bands((0, 35, 60))
 DISTANCES_M = Bands((0, 250, 500, 1000, 2000, 3500, 5000, 7500, 10000, 15000, 25000, 50000))
 TRIP_LENGTHS_M = Bands((0, 500, 1000, 2000, 5000, 10000))
-_START_HOURS = Bands((0, 7, 8, 9, 10, 12, 13, 14, 16, 17, 18, 20))
+START_HOURS = Bands((0, 7, 8, 9, 10, 12, 13, 14, 16, 17, 18, 20))
 _HOLDERS = Bands((1, 2, 3))
 _STOPS_TO_COME = Bands((0, 1, 2, 4))
 _DUTIES_SO_FAR = Bands((0, 1, 2))
@@ -107,7 +107,7 @@ def duties_so_far(count: Ints) -> pl.Series:
 
 
 def start_band(start_s: Floats | Ints) -> pl.Series:
-    return _START_HOURS.label(start_s / HOUR_S)
+    return START_HOURS.label(start_s / HOUR_S)
 
 
 def part_of_the_day(start_s: Floats | Ints) -> pl.Series:

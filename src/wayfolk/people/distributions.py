@@ -6,6 +6,7 @@ that too few respondents gave are pooled, and the pool is shared out as in the l
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Annotated, Generic, Self, TypeVar
 
 import numpy as np
@@ -20,12 +21,37 @@ LEAST_RESPONDENTS = 10
 """No published figure rests on fewer people."""
 
 _LEAST_FOR_A_CONTEXT = 30
+_FEW_ROWS = 2000
+"""Python goes through so many in the time that Polars takes to begin."""
 _POOLED = "*"
 _LEVELS = (np.arange(20) + 0.5) / 20
 
 Cell = TypeVar("Cell")
 Respondents = Annotated[int, Field(ge=LEAST_RESPONDENTS)]
-Context = Sequence[pl.Series | str]
+
+
+@dataclass(frozen=True)
+class Coded:
+    """A column of labels, as each row's index into a few."""
+
+    labels: Sequence[str]
+    code: Ints
+
+    @classmethod
+    def of(cls, column: pl.Series) -> Self:
+        if len(column) > _FEW_ROWS and not column.has_nulls():
+            labels = (column := column.cast(pl.String)).unique()
+            code = column.cast(pl.Enum(labels)).to_physical().to_numpy()
+            return cls(labels.to_list(), code.astype(np.int64))
+        numbers: dict[object, int] = {}
+        codes = [numbers.setdefault(it, len(numbers)) for it in column.to_list()]
+        return cls([str(it) for it in numbers], np.array(codes, dtype=np.int64))
+
+    def __getitem__(self, rows: Ints) -> Self:
+        return type(self)(self.labels, self.code[rows])
+
+
+Context = Sequence[Coded | pl.Series | str]
 """The parts of each row's context. A string is the same for all rows."""
 
 
@@ -41,12 +67,22 @@ class _Table(RootModel[dict[str, Cell]], Generic[Cell]):
             path = path.rpartition("/")[0]
         return path
 
-    def each(self, context: Context, rows: int) -> Iterator[tuple[Cell, Ints]]:
-        """Yield each cell that the rows' contexts lead to, with those rows."""
-        parts = [pl.lit(part) for part in context] or [pl.lit("")]
-        paths = pl.DataFrame({"row": np.arange(rows)}).with_columns(path=pl.concat_str(parts, separator="/"))
-        for path, members in paths.group_by("path", maintain_order=True).all().iter_rows():
-            yield self.at(path), np.array(members)
+    def cells(self, context: Context, rows: int) -> tuple[list[Cell], Ints]:
+        """Return the cells that the rows' contexts lead to, and each row's index among them."""
+        if not rows:
+            return [], np.zeros(0, dtype=np.int64)
+        parts = [_coded(part, rows) for part in context or [""]]
+        shape = [len(part.labels) for part in parts]
+        kinds = np.unique(kind := np.ravel_multi_index([part.code for part in parts], shape))
+        codes = zip(parts, np.unravel_index(kinds, shape), strict=True)
+        paths = zip(*([part.labels[it] for it in code.tolist()] for part, code in codes), strict=True)
+        return [self.at("/".join(path)) for path in paths], np.searchsorted(kinds, kind)
+
+
+def _coded(part: Coded | pl.Series | str, rows: int) -> Coded:
+    if isinstance(part, str):
+        return Coded([part], np.zeros(rows, dtype=np.int64))
+    return part if isinstance(part, Coded) else Coded.of(part)
 
 
 class Shares(_Table[dict[str, tuple[Annotated[float, Field(gt=0)], Respondents]]]):
@@ -84,7 +120,9 @@ class Shares(_Table[dict[str, tuple[Annotated[float, Field(gt=0)], Respondents]]
     def draw(self, context: Context, keys: Keys) -> pl.Series:
         labels: list[str] = []
         drawn = np.zeros(len(keys), dtype=np.int64)
-        for cell, rows in self.each(context, len(keys)):
+        cells, which = self.cells(context, len(keys))
+        members = np.split(np.argsort(which), np.cumsum(np.bincount(which)))
+        for cell, rows in zip(cells, members, strict=False):
             drawn[rows] = len(labels) + keyed.pick(
                 keys[rows], np.array([share for share, _ in cell.values()])
             )
@@ -93,10 +131,9 @@ class Shares(_Table[dict[str, tuple[Annotated[float, Field(gt=0)], Respondents]]
 
     def matrix(self, context: Context, rows: int, labels: Sequence[str]) -> Floats:
         """Return the share of each of `labels` for each row."""
-        shares = np.zeros((rows, len(labels)))
-        for cell, members in self.each(context, rows):
-            shares[members] = [cell[label][0] if label in cell else 0.0 for label in labels]
-        return shares
+        cells, which = self.cells(context, rows)
+        shares = [[cell[label][0] if label in cell else 0.0 for label in labels] for cell in cells]
+        return np.reshape(shares, (len(cells), len(labels)))[which]
 
 
 class Quantiles(
@@ -116,12 +153,12 @@ class Quantiles(
 
     def draw(self, context: Context, keys: Keys, *, at_least: Ints | int = 0) -> Ints:
         """Draw one of the values that are at least so large, or else return that bound."""
-        values = np.full(len(keys), at_least, dtype=np.int64)
-        for (quantiles, _), rows in self.each(context, len(keys)):
-            low = np.searchsorted(quantiles, values[rows])
-            level = low + (keyed.uniform(keys[rows]) * (len(quantiles) - low)).astype(np.int64)
-            values[rows] = np.maximum(np.take(quantiles, level, mode="clip"), values[rows])
-        return values
+        cells, which = self.cells(context, len(keys))
+        table = np.array([quantiles for quantiles, _ in cells], dtype=np.int64).reshape(-1, len(_LEVELS))
+        least = np.full(len(keys), at_least, dtype=np.int64)
+        low = (table[which] < least[:, None]).sum(axis=1) if (table.min(initial=0) < least).any() else 0
+        level = low + (keyed.uniform(keys) * (len(_LEVELS) - low)).astype(np.int64)
+        return np.maximum(table[which, np.minimum(level, len(_LEVELS) - 1)], least)
 
 
 def _contexts(rows: pl.DataFrame, context: Sequence[str]) -> Iterator[tuple[str, pl.DataFrame]]:

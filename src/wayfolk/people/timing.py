@@ -5,6 +5,7 @@ raked, when the profile was fitted, until starts, ends and durations came out as
 """
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -12,12 +13,11 @@ from scipy.special import softmax
 
 from wayfolk.core import keyed
 from wayfolk.core.arrays import Floats, Ints, Keys, is_first, is_last, sum_within
-from wayfolk.core.clock import DAY_START_S, MINUTE_S
+from wayfolk.core.clock import DAY_START_S, HOUR_S, MINUTE_S
 from wayfolk.core.vocabulary import Activity
-from wayfolk.people import classes
 from wayfolk.people.chains import ChainLibrary
-from wayfolk.people.classes import RARE, Chains
-from wayfolk.people.distributions import Quantiles
+from wayfolk.people.classes import RARE, START_HOURS, Chains
+from wayfolk.people.distributions import Coded, Quantiles
 from wayfolk.people.profile import DayProfile, Odds
 
 NOMINAL_TRIP_S = 15 * MINUTE_S
@@ -32,6 +32,17 @@ _RAKED_BANDS, _LEAST_IN_A_BAND = 10, 20
 _RAKING_ROUNDS, _MOST_LOG_ODDS = 50, 2.5
 _SHORTEST_BREAK_S = 5 * MINUTE_S
 _ROUNDING_MINUTES = 5
+
+
+class _Labels(NamedTuple):
+    """What the times of each row of some chains go by."""
+
+    activity: Coded
+    occupation: Coded
+    outlook: Coded
+    start_outlook: Coded
+    anchor_situation: Coded
+    to_come: Coded
 
 
 def draw_times(
@@ -122,21 +133,24 @@ def _drafts(
         ~is_lasting * (day * _DRAFTS + draft + 1),
     )
     copies = Chains(draft * (chains.day[-1] + 1) + chains.day[row], chains.activity[row])
-    start_s, duration_s = _draft(copies, key, occupation.gather(row), profile)
+    columns = (
+        Activity.spell(chains.activity), occupation, chains.outlook(), chains.start_outlook(),
+        chains.anchor_situation(), chains.stops_to_come(),
+    )  # fmt: skip
+    start_s, duration_s = _draft(copies, key, _Labels(*(Coded.of(it)[row] for it in columns)), profile)
     return start_s.reshape(_DRAFTS, -1), duration_s.reshape(_DRAFTS, -1)
 
 
-def _draft(chains: Chains, key: Keys, occupation: pl.Series, profile: DayProfile) -> tuple[Ints, Ints]:
+def _draft(chains: Chains, key: Keys, labels: _Labels, profile: DayProfile) -> tuple[Ints, Ints]:
     """Draw the anchor's start, and work outward from it.
 
     Tours start and shifts end by the clock. So the stay at home takes up whatever time is left over.
     """
-    activity, outlook, to_come = Activity.spell(chains.activity), chains.outlook(), chains.stops_to_come()
-    start_outlook = chains.start_outlook()
+    activity, occupation, outlook, start_outlook, anchor_situation, to_come = labels
     start_s, duration_s = np.full(len(chains), DAY_START_S), np.zeros(len(chains), dtype=np.int64)
 
     def by_clock(
-        table: Quantiles, rows: Ints, context: list[pl.Series], what: str, earliest_s: Ints | int
+        table: Quantiles, rows: Ints, context: list[Coded], what: str, earliest_s: Ints | int
     ) -> Ints:
         """Respondents round their times, which is undone here."""
         minutes = keyed.key(key[rows], what, "minute") % _ROUNDING_MINUTES
@@ -145,18 +159,12 @@ def _draft(chains: Chains, key: Keys, occupation: pl.Series, profile: DayProfile
             drawn_s + MINUTE_S * (minutes.astype(np.int64) - _ROUNDING_MINUTES // 2), earliest_s
         )
 
-    def starts(rows: Ints, since: pl.Series, earliest_s: Ints | int) -> Ints:
-        context = [activity.gather(rows), since, start_outlook.gather(rows), occupation.gather(rows)]
+    def starts(rows: Ints, since: Coded, earliest_s: Ints | int) -> Ints:
+        context = [activity[rows], since, start_outlook[rows], occupation[rows]]
         return by_clock(profile.start_s, rows, context, "start", earliest_s)
 
-    def stay_context(rows: Ints, near_s: Ints) -> list[pl.Series]:
-        return [
-            activity.gather(rows),
-            outlook.gather(rows),
-            classes.start_band(near_s),
-            occupation.gather(rows),
-            to_come.gather(rows),
-        ]
+    def stay_context(rows: Ints, near_s: Ints) -> list[Coded]:
+        return [activity[rows], outlook[rows], _start_band(near_s), occupation[rows], to_come[rows]]
 
     def durations(rows: Ints, near_s: Ints) -> Ints:
         drawn_s = profile.duration_s.draw(stay_context(rows, near_s)[:-1], keyed.key(key[rows], "duration"))
@@ -164,7 +172,7 @@ def _draft(chains: Chains, key: Keys, occupation: pl.Series, profile: DayProfile
 
     is_stop = ~is_first(chains.day) & ~is_last(chains.day)
     rows = anchors = chains.anchors[is_stop[chains.anchors]]
-    start_s[anchors] = starts(anchors, chains.anchor_situation().gather(anchors), DAY_START_S)
+    start_s[anchors] = starts(anchors, anchor_situation[anchors], DAY_START_S)
     while len(rows := rows[is_stop[rows - 1]] - 1):
         duration_s[rows] = durations(rows, start_s[rows + 1] - NOMINAL_TRIP_S)
         start_s[rows] = start_s[rows + 1] - NOMINAL_TRIP_S - duration_s[rows]
@@ -179,7 +187,7 @@ def _draft(chains: Chains, key: Keys, occupation: pl.Series, profile: DayProfile
         )
         free_s = start_s[homes] + NOMINAL_TRIP_S
         duration_s[homes] = (
-            starts(homes + 1, classes.start_band(start_s[homes]), free_s + _SHORTEST_BREAK_S) - free_s
+            starts(homes + 1, _start_band(start_s[homes]), free_s + _SHORTEST_BREAK_S) - free_s
         )
         context = stay_context(shifts, start_s[shifts])
         duration_s[shifts] = (
@@ -190,3 +198,7 @@ def _draft(chains: Chains, key: Keys, occupation: pl.Series, profile: DayProfile
         start_s[rows + 1] = start_s[rows] + duration_s[rows] + NOMINAL_TRIP_S
         rows = rows + 1
     return start_s, duration_s
+
+
+def _start_band(start_s: Ints) -> Coded:
+    return Coded(START_HOURS.labels, START_HOURS.index(start_s / HOUR_S))

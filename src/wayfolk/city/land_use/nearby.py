@@ -8,9 +8,9 @@ import numpy as np
 from wayfolk.city.land_use.hours import OpenHours
 from wayfolk.city.land_use.places import Places
 from wayfolk.core import keyed
-from wayfolk.core.arrays import Batch, Floats, Ints, Keys
+from wayfolk.core.arrays import Batch, Floats, Indices, Ints, Keys
 from wayfolk.core.clock import DAY_END_S
-from wayfolk.core.kernel import kernel
+from wayfolk.core.kernel import kernel, subroutine
 from wayfolk.core.keyed import mix, uniform
 
 _SAME_DOOR_M = 30.0
@@ -58,7 +58,12 @@ def draw_by_band(
         opens_s, closes_s = hours.opens_s[hours.rule[candidates]], hours.closes_s[hours.rule[candidates]]
     ends = np.hstack([places.xyz[seekers.before], places.xyz[seekers.after]])
     wants = np.column_stack([seekers.home, seekers.from_s, seekers.until_s])
-    runners = (candidates, places.identity[candidates], places.xyz[candidates], size.astype(np.float64))
+    runners = (
+        candidates,
+        places.identity[candidates],
+        places.xyz[candidates].T.copy(),
+        size.astype(np.float64),
+    )
     winners = np.full((len(seekers), len(edges_m)), -1, dtype=np.int64)
     totals = np.zeros(winners.shape)
     _race(keyed.key(seekers.key), ends, wants, *runners, opens_s, closes_s, edges_m**2, winners, totals)
@@ -81,23 +86,18 @@ def _race(
     totals: Floats,
 ) -> None:
     """Each candidate finishes after an exponential time whose rate is its pull. The first in a band wins."""
-    best = np.empty(len(edges_m2))
+    best, bands, pulls = np.empty(len(edges_m2)), np.empty(len(size), np.uint32), np.empty(len(size))
     for seeker in range(len(keys)):
+        _measure(ends[seeker], xyz, size, edges_m2, bands, pulls)
+        key, home, total = keys[seeker], wants[seeker, 0], totals[seeker]
         for band in range(len(best)):
             best[band] = np.inf
         for i in range(len(candidates)):
-            before_m2 = after_m2 = 0.0
-            for axis in range(3):
-                before_m2 += (xyz[i, axis] - ends[seeker, axis]) ** 2
-                after_m2 += (xyz[i, axis] - ends[seeker, 3 + axis]) ** 2
-            nearer_m2, band = min(before_m2, after_m2), -1
-            if nearer_m2 <= _SAME_DOOR_M**2 or candidates[i] == wants[seeker, 0]:
+            band, pull = bands[i], pulls[i]
+            if pull == 0 or candidates[i] == home:
                 continue
-            for edge_m2 in edges_m2:
-                band += nearer_m2 >= edge_m2
-            pull = size[i] / (nearer_m2 + _NEXT_DOOR_M**2)
-            totals[seeker, band] += pull
-            draw = uniform(mix(keys[seeker], identity[i]))
+            total[band] += pull
+            draw = uniform(mix(key, identity[i]))
             if 1 - draw >= best[band] * pull:  # That is at most -log(draw), and much cheaper.
                 continue
             is_open = False
@@ -106,3 +106,20 @@ def _race(
             time = -np.log(draw) / pull
             if is_open and time < best[band]:
                 best[band], winners[seeker, band] = time, candidates[i]
+
+
+@subroutine
+def _measure(
+    ends: Floats, xyz: Floats, size: Floats, edges_m2: Floats, bands: Indices, pulls: Floats
+) -> None:
+    """Set each candidate's band and pull. The loops are kept simple, so that they take several at a time."""
+    x, y, z, to_x, to_y, to_z = ends
+    for i in range(len(size)):
+        before_m2 = (xyz[0, i] - x) ** 2 + (xyz[1, i] - y) ** 2 + (xyz[2, i] - z) ** 2
+        after_m2 = (xyz[0, i] - to_x) ** 2 + (xyz[1, i] - to_y) ** 2 + (xyz[2, i] - to_z) ** 2
+        pulls[i], bands[i] = min(before_m2, after_m2), 0
+    for edge_m2 in edges_m2[1:]:
+        for i in range(len(size)):
+            bands[i] += pulls[i] >= edge_m2
+    for i in range(len(size)):
+        pulls[i] = size[i] / (pulls[i] + _NEXT_DOOR_M**2) * (pulls[i] > _SAME_DOOR_M**2)
