@@ -47,15 +47,6 @@ def private_cache(tmp_path_factory):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def small_memos():
-    """Their size changes no result, and clearing a large one takes longer than most runs here."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("wayfolk.routing.streets.network._PATHS_KEPT", 2**17)
-        patch.setattr("wayfolk.city.streets.snapping._POINTS_KEPT", 2**16)
-        yield
-
-
-@pytest.fixture(scope="session", autouse=True)
 def rough_calibration():
     """It takes longer than most runs here. The tests against real surveys put the usual sample back."""
     with pytest.MonkeyPatch.context() as patch:

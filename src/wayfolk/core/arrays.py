@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
@@ -30,7 +31,7 @@ class Batch:
 
     def __getitem__(self, rows: Ints | Bools | slice) -> Self:
         if isinstance(rows, np.ndarray) and rows.dtype == np.bool_:
-            rows = np.flatnonzero(rows)
+            rows = rows.nonzero()[0]
         return type(self)(*[column[rows] for column in vars(self).values()])
 
     @classmethod
@@ -40,13 +41,19 @@ class Batch:
 
     @classmethod
     def concat(cls, batches: Sequence[Self]) -> Self:
-        names = [field.name for field in fields(cls)]
-        return cls(**{name: np.concatenate([getattr(batch, name) for batch in batches]) for name in names})
+        return cls(*[np.concatenate([vars(batch)[name] for batch in batches]) for name in _names_of(cls)])
+
+
+@cache
+def _names_of(batch: type[Batch]) -> list[str]:
+    return [field.name for field in fields(batch)]
 
 
 def offsets_of(counts: Ints | Bools) -> Ints:
     """Return where each group starts when groups of these sizes lie end to end, and where the last ends."""
-    return np.concatenate([[0], np.cumsum(counts, dtype=np.int64)])
+    offsets = np.zeros(len(counts) + 1, dtype=np.int64)
+    np.add.accumulate(counts, dtype=np.int64, out=offsets[1:])
+    return offsets
 
 
 def group_offsets(group: Ints, groups: int) -> Ints:
@@ -56,7 +63,7 @@ def group_offsets(group: Ints, groups: int) -> Ints:
 
 def spread(starts: Ints, counts: Ints) -> tuple[Ints, Ints]:
     """Return the numbers in each range `start .. start + count`, each beside the index of its range."""
-    owner = np.repeat(np.arange(len(counts)), counts)
+    owner = np.arange(len(counts)).repeat(counts)
     return owner, np.arange(len(owner)) + (starts - offsets_of(counts)[:-1])[owner]
 
 
@@ -68,14 +75,14 @@ def matches(wanted: Ints, ordered: Ints) -> tuple[Ints, Ints]:
 
 def is_first(group: NDArray[Any]) -> Bools:
     """Mark the first row of each run of equal values."""
-    first = np.ones(len(group), dtype=np.bool_)
-    first[1:] = group[1:] != group[:-1]
+    first = np.empty(len(group), dtype=np.bool_)
+    first[:1], first[1:] = True, group[1:] != group[:-1]
     return first
 
 
 def is_last(group: NDArray[Any]) -> Bools:
     """Mark the last row of each run of equal values."""
-    return np.roll(is_first(group), -1)
+    return is_first(group[::-1])[::-1].copy()
 
 
 def rank_within(group: NDArray[Any]) -> Ints:
@@ -86,8 +93,14 @@ def rank_within(group: NDArray[Any]) -> Ints:
 
 def best_within(group: Ints, score: Floats | Ints) -> Ints:
     """Return the row with the highest score in each group, in order of group. The earlier row wins a tie."""
-    order = np.lexsort((-score, group))
-    return order[is_first(group[order])]
+    order = np.argsort(group, kind="stable")
+    begins, score = is_first(group[order]), score[order]
+    if begins.all():
+        return order
+    number, starts = np.cumsum(begins) - 1, np.flatnonzero(begins)
+    best = np.fmax.reduceat(score, starts)[number]
+    rows = np.flatnonzero((score == best) | np.isnan(best))
+    return order[rows[is_first(number[rows])]]
 
 
 def first_of_each(group: Ints, identity: Keys) -> Ints:
@@ -105,7 +118,7 @@ def first_few(group: Ints, keys: Keys, groups: int, few: int) -> Keys:
 
 def sum_within(group: Ints, values: NDArray[Any], groups: int) -> Floats:
     """Add up the values of each group."""
-    return np.bincount(group, weights=values, minlength=groups).astype(np.float64)
+    return np.bincount(group, weights=values, minlength=groups).astype(np.float64, copy=False)
 
 
 def least_within(group: Ints, values: NDArray[Any], groups: int) -> Floats:

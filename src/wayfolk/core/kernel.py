@@ -20,5 +20,8 @@ def kernel(function: Function) -> Function:
 
 
 def subroutine(function: Function) -> Function:
-    """Let kernels call this function. It compiles faster than a kernel, and from Python is plain Python."""
-    return cast(Function, register_jitable(error_model="numpy", no_cfunc_wrapper=True)(function))
+    """Let kernels call this function. It compiles faster than a kernel, and from Python is plain Python.
+
+    It can make no arrays, and so need not count references to those that it is given.
+    """
+    return cast(Function, register_jitable(error_model="numpy", no_cfunc_wrapper=True, _nrt=False)(function))

@@ -5,6 +5,7 @@ a result cannot depend on batch size, on the order of work, or on what other opt
 """
 
 import hashlib
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -44,9 +45,21 @@ def key(*parts: Part) -> Keys:
     """Combine numbers, names and integer arrays, which broadcast, into an array of keys."""
     state: Keys = np.zeros(1, dtype=np.uint64)
     for part in parts:
-        word = text_key(part) if isinstance(part, str) else part
-        state = mix(state, np.atleast_1d(word).astype(np.uint64))
+        words = np.array(_name_key(part) if isinstance(part, str) else part, copy=None, ndmin=1)
+        if words.shape != state.shape:
+            shape = np.broadcast(state, words).shape
+            state, words = np.full(shape, state), np.full(shape, words)
+        _mix_in(state.reshape(-1), words.astype(np.uint64).reshape(-1))
     return state
+
+
+_name_key = lru_cache(256)(text_key)
+
+
+@kernel
+def _mix_in(state: Keys, words: Keys) -> None:
+    for i in range(len(state)):
+        state[i] = mix(state[i], words[i])
 
 
 def of_floats(*columns: Floats) -> Keys:

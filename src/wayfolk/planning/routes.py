@@ -108,7 +108,7 @@ class RouteChooser:
                     origin[upset], days.place[rows[upset]], days.mode[rows[upset]], ready_s[upset]
                 )
                 fresh = self._or_else_a_lift(
-                    journeys, queries, journeys.places.outside[origin[upset]], rows[upset]
+                    journeys, queries, journeys.places.outside[origin[upset]], rows[upset], alternatives=True
                 ).answering(upset)
                 options = Itineraries.concat([options, fresh])
                 names = pl.concat([names, route_names(fresh, journeys.timetable)])
@@ -135,15 +135,18 @@ class RouteChooser:
             self._knows |= np.isin(self._days.person, self._days.person[rows]) & (
                 self._days.mode == Mode.TRANSIT
             )
-        found = self._or_else_a_lift(self._really, queries, self._really.router.is_outside(*origins), rows)
+        starts_outside = self._really.router.is_outside(*origins)
+        found = self._or_else_a_lift(self._really, queries, starts_outside, rows, alternatives=False)
         return found[best_within(found.options.query, -found.arrive_s)]
 
     def _or_else_a_lift(
-        self, journeys: Journeys, queries: Queries, starts_outside: Bools, rows: Ints
+        self, journeys: Journeys, queries: Queries, starts_outside: Bools, rows: Ints, *, alternatives: bool
     ) -> Itineraries:
         """Answer every query. Where even a car finds no street, the way is estimated as beyond the map."""
         ends_outside = journeys.places.outside[self._days.place[rows]]
-        found = journeys.router.route(journeys.date, queries, starts_outside, ends_outside, alternatives=True)
+        found = journeys.router.route(
+            journeys.date, queries, starts_outside, ends_outside, alternatives=alternatives
+        )
         found = found[
             (queries.mode[found.options.query] != Mode.TRANSIT)
             | (found.seconds_from_asked(queries) <= _LONGEST_WAY_ON_S)

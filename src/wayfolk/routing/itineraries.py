@@ -141,11 +141,20 @@ class Itineraries:
         return len(self.options)
 
     def __getitem__(self, rows: Ints | Bools) -> Self:
-        option, leg = spread(first := self.leg_offsets[:-1][rows], self.leg_offsets[1:][rows] - first)
+        rows = rows.nonzero()[0] if rows.dtype == np.bool_ else rows
+        if len(rows) == len(self) and (rows == np.arange(len(rows))).all():
+            return self
+        if len(self.legs) == len(self):
+            option, leg = np.arange(len(rows)), rows
+        else:
+            option, leg = spread(first := self.leg_offsets[:-1][rows], self.leg_offsets[1:][rows] - first)
         return type(self)(self.options[rows], replace(self.legs[leg], option=option))
 
     @classmethod
     def concat(cls, parts: Sequence[Self]) -> Self:
+        parts = [part for part in parts if len(part)] or parts[:1]
+        if len(parts) == 1:
+            return parts[0]
         starts = offsets_of(np.array([len(part) for part in parts]))
         legs = [
             replace(part.legs, option=part.legs.option + start)

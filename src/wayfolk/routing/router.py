@@ -62,7 +62,8 @@ class BuiltInRouter:
             for kind in (CloseRoad, Toll)
             for it in self._city.scenario.on(date, kind)
         )
-        kind = keyed.key(queries.mode, queries.access, queries.arrive_by, *spells)
+        is_backward = queries.arrive_by & (queries.mode == Mode.TRANSIT)
+        kind = keyed.key(queries.mode, queries.access, is_backward, *spells)
         alike = [np.flatnonzero(kind == value) for value in np.unique(kind)]
         chunks = [chunk for rows in alike for chunk in np.array_split(rows, -(-len(rows) // _CHUNK))]
         if self._threads > 1 and len(queries) > _CHUNK:
@@ -70,7 +71,9 @@ class BuiltInRouter:
                 parts = list(pool.map(answer, chunks))
         else:
             parts = [answer(chunk) for chunk in chunks]
-        every = Itineraries.concat([Itineraries.none(), *parts])
+        every = Itineraries.concat(parts) if parts else Itineraries.none()
+        if (np.diff(every.options.query) > 0).all():
+            return every
         return every[np.lexsort((every.rides, every.seconds_from_asked(queries), every.options.query))]
 
     def trace(self, queries: Queries, itineraries: Itineraries, date: dt.date | None = None) -> list[Floats]:
@@ -124,7 +127,7 @@ class BuiltInRouter:
             return self._network
 
     def _answer(self, date: dt.date, queries: Queries, *, alternatives: bool) -> Itineraries:
-        """Answer queries that have the same mode, access and direction in time."""
+        """Answer queries that have the same mode and access, and by transit the same direction in time."""
         mode = Mode(queries.mode[0])
         if mode != Mode.TRANSIT:
             return self._by_road(date, queries, mode)
@@ -220,7 +223,9 @@ def _paths(streets: StreetNetwork, date: dt.date, queries: Queries, tolls: Tolls
 
 
 def _along(paths: Paths, date: dt.date, queries: Queries, mode: Mode) -> Itineraries:
-    depart_s = np.where(queries.arrive_by, paths.departure_for(date, queries.time_s), queries.time_s)
+    depart_s, is_due = queries.time_s.copy(), queries.arrive_by
+    if is_due.any():
+        depart_s[is_due] = paths[is_due].departure_for(date, depart_s[is_due])
     query, modes = np.arange(len(queries)), np.full(len(queries), mode.value)
     legs = Legs.along_streets(query, mode, depart_s, paths.leaving_at(date, depart_s), paths.distance_m)
     return Itineraries(Options(query, modes, keyed.key(modes), paths.toll, paths.eased_s), legs)[paths.found]

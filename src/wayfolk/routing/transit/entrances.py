@@ -94,7 +94,7 @@ class Entrances:
         near = KDTree(to_xyz(lon, lat)).sparse_distance_matrix(
             self._near_beyond, limit_m / DETOUR, output_type="ndarray"
         )
-        near = np.sort(near, order=["i", "j"])
+        near = near[np.argsort(near["i"] * len(self._beyond) + near["j"])]
         return Walks(near["i"], self._beyond[near["j"]], DETOUR * near["v"])
 
     def changes_beyond(self, limit_m: float) -> Walks:
