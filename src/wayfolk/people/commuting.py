@@ -4,6 +4,7 @@ It works between cells of places. Settlements beyond the map both offer jobs and
 so jobs by a motorway on the map's edge go more often to those from elsewhere.
 """
 
+import hashlib
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -59,11 +60,19 @@ class Commuting:
     """From cell to cell, in a straight line. The next two also have a row for each home's cell."""
     band: Ints
     pull: Floats
-    by_occupation: dict[str, Floats]
+    by_occupation: dict[str, list[float]]
     """Factors on each band, since those who work part time stay nearer home."""
 
     @classmethod
     def of(cls, city: City, reach: Reach) -> Self:
+        places = hashlib.sha256(reach.places.table.hash_rows().to_numpy()).hexdigest()
+        lengths = reach.edges_m.tolist(), reach.profile.distance_m.model_dump_json()
+        return cached(
+            cls, (city.map_sha256, city.feed_sha256, places, lengths), lambda: cls._fit(city, reach)
+        )
+
+    @classmethod
+    def _fit(cls, city: City, reach: Reach) -> Self:
         places, table = reach.places, reach.profile.distance_m
         people, jobs = (_shares_of_the_map(places, it) for it in (Activity.HOME, Activity.WORK))
         people = np.where(places.assumed_outside, places.size(Activity.HOME), people)
@@ -84,7 +93,9 @@ class Commuting:
 
         overall = table.matrix(["work"], 1, DISTANCES_M.labels)[0] + 1e-3
         by_occupation = {
-            path.partition("/")[2]: (table.matrix([path], 1, DISTANCES_M.labels)[0] + 1e-3) / overall
+            path.partition("/")[2]: (
+                (table.matrix([path], 1, DISTANCES_M.labels)[0] + 1e-3) / overall
+            ).tolist()
             for path in table.root
             if path.startswith("work/")
         }
@@ -127,7 +138,7 @@ class Commuting:
         order = np.argsort(group, kind="stable")
         for rows in np.split(order, np.flatnonzero(is_first(group[order])))[1:]:
             origin, its = self.cell[home[rows[0]]], self.by_occupation.get(occupation[int(rows[0])])
-            total = np.cumsum(self.pull[origin] * (1 if its is None else its[self.band[origin]]))
+            total = np.cumsum(self.pull[origin] * (1 if its is None else np.take(its, self.band[origin])))
             goal[rows] = np.searchsorted(total, draws[rows] * total[-1], side="right")
         return self.workplaces_in(goal, keys)
 

@@ -1,6 +1,7 @@
 """A behaviour profile: what a survey says about households and their days, in aggregates only."""
 
 import json
+from functools import lru_cache
 from importlib import resources
 from pathlib import Path
 from typing import Literal, Self
@@ -103,8 +104,13 @@ def profile_bytes(name: str) -> bytes:
 
 
 def load_profile(name: str) -> Profile:
+    return _parse(profile_bytes(name), name)
+
+
+@lru_cache(4)
+def _parse(content: bytes, name: str) -> Profile:
     try:
-        return Profile.model_validate_json(decode(profile_bytes(name), file=name))
+        return Profile.model_validate_json(decode(content, file=name))
     except ValidationError as error:
         fault = min(error.errors(), key=lambda fault: fault["loc"] != ("version",))
         if fault["loc"] == ("version",):

@@ -15,6 +15,8 @@ from wayfolk.city.land_use.places import Places
 from wayfolk.city.land_use.zones import Zones, apply_zones
 from wayfolk.city.streets.detours import as_the_crow_flies
 from wayfolk.city.streets.graph import Streets
+from wayfolk.core.arrays import Floats
+from wayfolk.core.cache import cached
 from wayfolk.core.errors import InputError
 from wayfolk.core.problems import Problems
 from wayfolk.core.settings.sections import Outside
@@ -80,6 +82,11 @@ class Town:
         return zones_table(self.zones, residents, self.city.places, residents.home, people.work, self.weight)
 
 
+@dataclass(frozen=True)
+class _StraightBands:
+    begin_m: Floats
+
+
 def populate(
     study: Study, city: City, profile: Profile, problems: Problems, stored: StoredPeople | None = None
 ) -> Town:
@@ -101,7 +108,11 @@ def populate(
         study.bicycle_share,
     )
     begins_m = [its.bands_begin_m for its in profile.days.values()]
-    edges_m = as_the_crow_flies(np.ravel(begins_m).astype(float), streets).reshape(len(begins_m), -1)
+    edges_m = cached(
+        _StraightBands,
+        (city.map_sha256, city.feed_sha256, begins_m),
+        lambda: _StraightBands(as_the_crow_flies(np.ravel(begins_m).astype(float), streets)),
+    ).begin_m.reshape(len(begins_m), -1)
     reach = {
         kind: Reach(places, its, np.maximum.accumulate(edges), tastes.calibration.trip_lengths)
         for (kind, its), edges in zip(profile.days.items(), edges_m, strict=True)

@@ -3,6 +3,7 @@
 import datetime as dt
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple, Self
 from zoneinfo import ZoneInfo
 
@@ -107,6 +108,7 @@ def _as_arrays(spells: list[list[tuple[int, int]]]) -> tuple[Ints, Ints]:
     return table[:, :, 0].copy(), table[:, :, 1].copy()
 
 
+@lru_cache(2**13)
 def _spells(rule: Rule, date: dt.date, timezone: str | None) -> list[tuple[int, int]]:
     if rule.lat is None or rule.lon is None:
         hours = OpeningHours(rule.text)
