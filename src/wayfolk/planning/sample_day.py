@@ -18,6 +18,7 @@ from wayfolk.people.sources.roster import Role
 from wayfolk.people.timing import NOMINAL_TRIP_S
 from wayfolk.planning import utility
 from wayfolk.planning.activities import choose_outlines, choose_places
+from wayfolk.planning.agenda import Agenda
 from wayfolk.planning.choices import ChoiceSet, Decided
 from wayfolk.planning.journeys import Journeys
 from wayfolk.planning.schedules import drop_placeless
@@ -31,6 +32,7 @@ _ZONES_A_DISTRICT = 10
 
 @dataclass(frozen=True)
 class SampleDay:
+    agenda: Agenda
     tours: Tours
     is_a_residents: Bools
     """By tour, as are the next four. Residents come first."""
@@ -46,23 +48,22 @@ class SampleDay:
     dearer_s: Floats
 
     @classmethod
-    def plan(cls, situation: Situation, journeys: Journeys, zones: Zones, *, size: int) -> Self:
-        """Its places are those of the `situation`, and its travel that of `journeys`."""
+    def plan(
+        cls, situation: Situation, journeys: Journeys, zones: Zones, *, size: int, like: Self | None
+    ) -> Self:
+        """Its places are those of the `situation`, and its travel that of `journeys`.
+
+        `like` is the same situation's with its own journeys, from which all but the travel is taken.
+        """
         sample = replace(situation, town=replace(situation.town, population=situation.town.draw_sample(size)))
-
-        def decide(choices: ChoiceSet) -> Decided:
-            return Decided(
-                utility.choose(choices, 0.0, sample.study.noise), np.full(len(choices), DecidedBy.MIND)
-            )
-
         people, timetable = sample.people, journeys.timetable
-        outlines = choose_outlines(sample, np.arange(len(people)), decide)
-        agenda, _ = drop_placeless(choose_places(sample, outlines, decide))
-        tours, trips = route_tours(replace(sample, journeys=journeys), agenda), agenda.trips
+        agenda, usual_m = (like.agenda, like.tours.length_m) if like else (_by_the_prior(sample), None)
+        tours, trips = route_tours(replace(sample, journeys=journeys), agenda, usual_m), agenda.trips
         main, is_resident = agenda[tours.main_activity], people.role == Role.RESIDENT
         origin, goal = zones.of(journeys.ends(agenda.place[trips - 1], agenda.place[trips]))
         bus_lines = timetable.route_identity[np.isin(timetable.routes["vehicle"].to_numpy(), ON_THE_ROAD)]
         return cls(
+            agenda,
             tours,
             is_resident[main.person],
             agenda.chains.is_duty[tours.main_activity] | ~is_resident[main.person],
@@ -106,3 +107,12 @@ class SampleDay:
         kept = pull * np.bincount(district)[district] / np.bincount(district, pull)[district]
         cell = (hour_of(self.depart_s) * zones + self.origin) * zones + self.goal
         return sum_within(cell, drives * kept[tours.tour], HOURS * zones**2).reshape(HOURS, zones, zones)
+
+
+def _by_the_prior(situation: Situation) -> Agenda:
+    def decide(choices: ChoiceSet) -> Decided:
+        taken = utility.choose(choices, 0.0, situation.study.noise)
+        return Decided(taken, np.full(len(choices), DecidedBy.MIND))
+
+    outlines = choose_outlines(situation, np.arange(len(situation.people)), decide)
+    return drop_placeless(choose_places(situation, outlines, decide))[0]

@@ -39,9 +39,11 @@ class Tours:
     weighed: LinesTaken
     """By tour: those and the others that it could take."""
     tour: Ints
-    """By trip, as is `cell`."""
+    """By trip, as are the next two."""
     cell: Ints
     """The trip's constant, by its segment and its own mode. A short trip of any tour may be walked."""
+    length_m: Floats
+    """The length that the segment goes by, or NaN where the mode cannot make the trip."""
 
     def __len__(self) -> int:
         return len(self.main_activity)
@@ -51,6 +53,7 @@ class Tours:
         return Tours(
             self.main_activity[:count], self.utility[:count], self.minutes[:count], self.price[:count],
             self.lines[:count], self.weighed[self.weighed.group < count], self.tour[trips], self.cell[trips],
+            self.length_m[trips],
         )  # fmt: skip
 
     def with_constants(self, constants: Floats) -> Floats:
@@ -122,10 +125,11 @@ def _lacks_a_mode(agenda: Agenda, tours: Tours) -> Bools:
     return sum_within(tours.tour, agenda.mode[agenda.trips] < 0, len(tours)) > 0
 
 
-def route_tours(situation: Situation, agenda: Agenda) -> Tours:
+def route_tours(situation: Situation, agenda: Agenda, usual_m: Floats | None = None) -> Tours:
     """Route every trip by every mode that the person has, at the times of their outline.
 
     A trip's length is that in the city without the scenario, so that a detour changes no constant.
+    `usual_m` has those lengths, if they are known already.
     """
     people, journeys, usual = situation.people, situation.journeys, situation.usual
     trips, starts_tour = agenda.trips, agenda.starts_tour
@@ -134,6 +138,7 @@ def route_tours(situation: Situation, agenda: Agenda) -> Tours:
     has_the_car = drivers_today(agenda, people, journeys.places.xyz)
     traveller = classes.traveller(people.age, people.licence, people.cars)[agenda.person[trips]]
     cell = np.zeros((len(trips), len(Mode)), dtype=np.int64)
+    length_m = np.full(cell.shape, np.nan)
     worth, minutes, price = (np.zeros((count, len(Mode))) for _ in range(3))
     for mode in Mode:
         may_use = has_the_car if mode.row.vehicle == "car" else people.may_use(mode)
@@ -163,12 +168,15 @@ def route_tours(situation: Situation, agenda: Agenda) -> Tours:
             price[:, mode] = owed
             lines = journeys.lines_of(itineraries, answered).as_subjects(count)
             weighed = journeys.lines_of(every.itineraries, tour[asked[every.query]])
-        length_m = sum_within(best.query, itineraries.distance_m, len(asked))
-        if usual.city is not journeys.city:
+        made = asked[best.query]
+        length_m[made, mode] = itineraries.distance_m
+        if usual_m is not None:
+            length_m[:, mode] = np.where(np.isnan(usual_m[:, mode]), length_m[:, mode], usual_m[:, mode])
+        elif usual.city is not journeys.city:
             before = usual.best(*question, arrive_by=starts_tour[trips[asked]])
-            length_m[before.query] = before.itineraries.distance_m
-        segment = TRIP_LENGTHS_M.index(length_m) * len(TRAVELLERS) + traveller[asked]
-        cell[asked[best.query], mode] = segment[best.query] * len(Mode) + itineraries.options.mode
+            length_m[asked[before.query], mode] = before.itineraries.distance_m
+        segment = TRIP_LENGTHS_M.index(length_m[made, mode]) * len(TRAVELLERS) + traveller[made]
+        cell[made, mode] = segment * len(Mode) + itineraries.options.mode
 
     # After a night away, a vehicle that came along must come home, and any other is not there.
     origin = np.flatnonzero(starts_tour) - 1
@@ -182,5 +190,13 @@ def route_tours(situation: Situation, agenda: Agenda) -> Tours:
         agenda.activity == Activity.HOME, -1, agenda.duration_s + 10**6 * agenda.chains.is_duty
     )
     return Tours(
-        trips[best_within(tour, importance[trips])], worth, minutes, price, lines, weighed, tour, cell
+        trips[best_within(tour, importance[trips])],
+        worth,
+        minutes,
+        price,
+        lines,
+        weighed,
+        tour,
+        cell,
+        length_m,
     )

@@ -51,6 +51,12 @@ class RegionRouter:
         self._stops = city.served_stops.select("lon", "lat").to_numpy()
         self._calls, self._near = city.served_stops["calls"].to_numpy(), KDTree(to_xyz(*self._stops.T))
 
+    def extending(self, router: Router, beyond: Router) -> Self:
+        """Return one for other routers on the same map."""
+        other = copy(self)
+        other._router, other._beyond = router, beyond
+        return other
+
     def in_traffic(self, traffic: DelaysDrives | None) -> Self:
         other = copy(self)
         other._traffic = traffic

@@ -2,7 +2,7 @@
 
 import datetime as dt
 from concurrent.futures import ThreadPoolExecutor
-from functools import lru_cache
+from functools import cache, lru_cache
 from threading import RLock
 from typing import Any
 
@@ -27,7 +27,7 @@ from wayfolk.routing.transit.park_and_ride import by_vehicle
 
 MOST_OPTIONS = 5
 
-_CHUNK = 2000
+_CHUNK, _CLOSURES_KEPT = 2000, 16
 _LONGEST_TRADE_S = 2 * HOUR_S  # Nobody arrives this much later to save a change.
 
 
@@ -36,7 +36,10 @@ class BuiltInRouter:
 
     def __init__(self, city: City, travel: Travel, *, threads: int = 1) -> None:
         self._city, self._travel, self._threads = city, travel, threads
-        self._street_networks: dict[tuple[Mode, tuple[Target[Change], ...]], StreetNetwork] = {}
+        self._open, self._with_closures = (
+            cache(self._street_network),
+            lru_cache(_CLOSURES_KEPT)(self._street_network),
+        )
         self._network: TransitNetwork | None = None
         self._lock, self._service_on = RLock(), lru_cache(2)(city.service_on)
         self._usual: BuiltInRouter | None = None
@@ -108,20 +111,21 @@ class BuiltInRouter:
         return traces
 
     def streets(self, mode: Mode, closed: tuple[Target[Change], ...] = ()) -> StreetNetwork:
-        if self._usual and not closed:
-            return self._usual.streets(mode)
-        mode = mode.network
+        if self._usual:
+            return self._usual.streets(mode, closed)
+        edges = frozenset(edge for it in closed for edge in it.rows.tolist())
         with self._lock:
-            if (mode, closed) not in self._street_networks:
-                self._street_networks[mode, closed] = StreetNetwork(
-                    self._city, mode, self._travel, [it.rows for it in closed]
-                )
-            return self._street_networks[mode, closed]
+            return (self._with_closures if edges else self._open)(mode.network, edges)
+
+    def _street_network(self, mode: Mode, closed: frozenset[int]) -> StreetNetwork:
+        return StreetNetwork(self._city, mode, self._travel, [np.fromiter(closed, np.int64)])
 
     @property
     def _transit(self) -> TransitNetwork:
         with self._lock:
-            if not self._network:
+            if not self._network and self._usual and self._usual._city.timetable is self._city.timetable:
+                self._network = self._usual._transit.under(self._city.scenario)
+            elif not self._network:
                 for_stops = Snapper(self._city.streets, Mode.WALK, always=True, level=Level.RAISED)
                 self._network = TransitNetwork(self._city, for_stops, self._travel)
             return self._network

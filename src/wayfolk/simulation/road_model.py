@@ -74,9 +74,9 @@ class RoadsOnADay:
 
 
 class RoadModel:
-    """`plan_sample` takes a date, a city and a size. With a `recipe`, what it gives is cached.
+    """`plan_sample` takes a date, a city, a size and, if the city is changed, the ordinary sample.
 
-    The `town` is without any development.
+    With a `recipe`, what it gives is cached. The `town` is without any development.
     """
 
     def __init__(
@@ -85,7 +85,7 @@ class RoadModel:
         town: Town,
         roads: RoadSystem,
         buses: BusRoutes,
-        plan_sample: Callable[[dt.date, City, int], SampleDay],
+        plan_sample: Callable[[dt.date, City, int, SampleDay | None], SampleDay],
         *,
         base: City,
         real: City,
@@ -200,7 +200,7 @@ class RoadModel:
             always = {"since": None, "until": None, "announced": True}
             targets = tuple(replace(it, change=it.change.model_copy(update=always)) for it in changes)
             city = replace(self._real, scenario=Scenario(targets)) if changes else self._base
-            return self._plan_sample(first, city, self._size)
+            return self._plan_sample(first, city, self._size, self._sample(first, ()) if changes else None)
 
         recipe = self._recipe, first, self._size, _named(changes)
         return cached(SampleDay, recipe, plan) if self._recipe else plan()

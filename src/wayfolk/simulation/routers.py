@@ -21,7 +21,10 @@ _KEPT = 6
 
 
 class Routers:
-    """`router_for` makes the study's router for a city, and `built_in` is Wayfolk's for the `base`."""
+    """`router_for` makes the study's router for a city, and `built_in` is Wayfolk's for the `base`.
+
+    Each is extended beyond the map as `region` is.
+    """
 
     def __init__(
         self,
@@ -29,10 +32,11 @@ class Routers:
         calibration: Calibration,
         base: City,
         built_in: BuiltInRouter,
+        region: RegionRouter,
         router_for: Callable[[City], Router],
     ) -> None:
-        self._study, self._calibration, self._base = study, calibration, base
-        self._built_in, self._router_for = built_in, router_for
+        self._study, self._calibration, self.base = study, calibration, base
+        self.built_in, self._region, self._router_for = built_in, region, router_for
         self._kept: dict[object, tuple[City, City, RegionRouter]] = {}
         self.with_works = lru_cache(4)(self._with_works)
 
@@ -44,13 +48,13 @@ class Routers:
             rebuilt = self.with_works(works)[0]
             today = replace(city, streets=rebuilt.streets, map_sha256=rebuilt.map_sha256) if works else city
             its = self._router_for(today := today.delayed_by(buses))
-            beyond = its if type(its) is BuiltInRouter else self._built_in.for_city(today)
+            beyond = its if type(its) is BuiltInRouter else self.built_in.for_city(today)
             # The city is kept too, so that no other comes by its id.
-            entry = city, today, RegionRouter(its, beyond, self._base, self._study.travel)
+            entry = city, today, self._region.extending(its, beyond)
             self._kept = dict(list(self._kept.items())[-_KEPT:]) | {key: entry}
         _, today, region = self._kept[key]
         return Journeys(date, region.in_traffic(cars), today, self._study.prior, self._calibration)
 
     def _with_works(self, works: Changes) -> tuple[City, BuiltInRouter]:
-        city = with_street_works(self._base, works)
-        return city, self._built_in.for_city(city)
+        city = with_street_works(self.base, works)
+        return city, self.built_in.for_city(city)

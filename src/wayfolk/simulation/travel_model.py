@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cached_property, lru_cache, partial
 from itertools import count
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from wayfolk.city.city import City, load_city
 from wayfolk.city.gtfs.fares import Fares
@@ -18,11 +18,10 @@ from wayfolk.city.weather import Weather, open_climate, with_changes
 from wayfolk.core.clock import dates_from, is_weekend
 from wayfolk.core.errors import InputError
 from wayfolk.core.files import require_within, sha256_of
-from wayfolk.core.modes import Mode
 from wayfolk.core.problems import Problems
 from wayfolk.core.progress import Progress, quiet
 from wayfolk.core.settings.calibration import Calibration
-from wayfolk.core.settings.changes import Development, Fare
+from wayfolk.core.settings.changes import Fare
 from wayfolk.core.settings.study import Study
 from wayfolk.core.table import MAX_TABLE_BYTES
 from wayfolk.core.text import Reading
@@ -47,8 +46,6 @@ from wayfolk.people.sources.stored import StoredPeople
 from wayfolk.people.town import Town, populate
 from wayfolk.planning.fares import usable
 from wayfolk.planning.journeys import Journeys
-from wayfolk.planning.sample_day import SampleDay
-from wayfolk.planning.settling import Settled
 from wayfolk.planning.situation import Situation, State
 from wayfolk.routing.itineraries import Router
 from wayfolk.routing.otp.router import check_for_otp, routers_for
@@ -56,13 +53,11 @@ from wayfolk.routing.outside import RegionRouter
 from wayfolk.routing.router import BuiltInRouter
 from wayfolk.runs.run import Run
 from wayfolk.simulation.built_in_world import BuiltInWorld
+from wayfolk.simulation.parts import Parts
 from wayfolk.simulation.road_model import RoadModel, RoadsOnADay
+from wayfolk.simulation.road_parts import prepare_roads
 from wayfolk.simulation.routers import Routers
 from wayfolk.simulation.world import World
-from wayfolk.traffic.assignment import Changes, RoadSystem
-from wayfolk.traffic.buses import BusRoutes
-
-Part = TypeVar("Part")
 
 # These are left out of the parts' keys. A change to any other setting makes a part anew.
 _OF_THE_RUN_ALONE = {
@@ -95,7 +90,7 @@ class TravelModel:
     ) -> None:
         self.study, self.threads, self.progress = study, workers or available_cores(), progress
         self.own_router, self.problems, self.incidents = router, Problems(), Problems()
-        self._parts: dict[str, tuple[object, Any, Problems]] = dict(like._parts) if like else {}
+        self._parts: Parts = Parts(self.problems, like._parts if like else None)
         self._reading, self._news = Reading(study.encoding, self.problems), news
         self._stored = stored
         self.library = open_library(study.evidence, self._reading)
@@ -104,7 +99,7 @@ class TravelModel:
         city = self._prepare_city()
         town = self._prepare_people(city)
         self._prepare_scenario(city, town)
-        self.embed = self._part("embedder", None, lambda _: Embedder(progress).embed)
+        self.embed = self._parts.get("embedder", None, lambda _: Embedder(progress).embed)
 
     @classmethod
     def of_run(
@@ -236,9 +231,11 @@ class TravelModel:
 
     @cached_property
     def _routers(self) -> Routers:
-        return Routers(
-            self.study, self.town.tastes.calibration, self._cities["base"], self.streets, self._router_for
+        study, base, streets = self.study, self._cities["base"], self.streets
+        region = self._parts.get(
+            "region", streets, lambda _: RegionRouter(streets, streets, base, study.travel)
         )
+        return Routers(study, self.town.tastes.calibration, base, streets, region, self._router_for)
 
     def streets_on(self, *dates: dt.date) -> tuple[City, BuiltInRouter]:
         """Return the city with the street works of any of these dates, and a router for its streets."""
@@ -250,54 +247,11 @@ class TravelModel:
 
     @cached_property
     def roads(self) -> RoadModel:
-        study, base, streets = self.study, self._cities["base"], self.streets
-        system = self._part(
-            "roads",
-            (streets, study.roads, study.world.congestion),
-            lambda _: RoadSystem(
-                base,
-                streets.streets(Mode.CAR).snapper,
-                study.roads,
-                congests=study.world.congestion,
-                threads=self.threads,
-            ),
-        )
-        timetable = self.town.city.timetable
-        buses = self._part(
-            "buses", (system, id(timetable.halts)), lambda _: BusRoutes(system, timetable, streets)
-        )
-
-        undeveloped = replace(self._undeveloped, city=self.town.city, weight=self.town.weight)
-
-        @lru_cache(4)
-        def rebuild(works: Changes) -> RoadSystem:
-            city, router = self._routers.with_works(works)
-            return system.rebuilt(city, router.streets(Mode.CAR).snapper)
-
-        def plan_sample(date: dt.date, city: City, size: int) -> SampleDay:
-            self.progress("Settling the traffic", 0, 1)
-            usual = self._routers.journeys(date, base)
-            is_developed = bool(city.scenario.on(date, Development))
-            situation = self._situation(self.first_state(), usual, usual, None)
-            situation = replace(situation, effects=(), town=self.town if is_developed else undeveloped)
-            sample = SampleDay.plan(situation, self._routers.journeys(date, city), system.zones, size=size)
-            self.progress("Settling the traffic", 1, 1)
-            return sample
-
-        kept = self._part("traffic", (self._recipe, self.own_router), lambda _: dict[object, Settled]())
-        recipe = None if self.own_router or study.otp.url else self._recipe
-        return RoadModel(
-            study,
-            undeveloped,
-            system,
-            buses,
-            plan_sample,
-            base=base,
-            real=self.town.city,
-            rebuild=rebuild,
-            recipe=recipe,
-            kept=kept,
-        )
+        return prepare_roads(
+            self.study, self.town, self._undeveloped, self._parts, self._routers,
+            lambda usual: self._situation(self.first_state(), usual, usual, None),
+            recipe=self._recipe, own_router=self.own_router, threads=self.threads, progress=self.progress,
+        )  # fmt: skip
 
     @cached_property
     def facts(self) -> Facts:
@@ -306,7 +260,10 @@ class TravelModel:
 
     @cached_property
     def _chains(self) -> dict[str, ChainLibrary]:
-        return {kind: ChainLibrary(reach.profile) for kind, reach in self.town.reach.items()}
+        profiles = {kind: reach.profile for kind, reach in self.town.reach.items()}
+        return self._parts.get(
+            "chains", profiles, lambda _: {kind: ChainLibrary(it) for kind, it in profiles.items()}
+        )
 
     def __getstate__(self) -> dict[str, Any]:
         """A worker on another machine works the rest out for itself."""
@@ -314,7 +271,7 @@ class TravelModel:
         return {name: it for name, it in vars(self).items() if name not in own}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, progress=quiet, embed=Embedder().embed, _parts={})
+        vars(self).update(state, progress=quiet, embed=Embedder().embed, _parts=Parts(state["problems"]))
 
     def _for(self, study: Study, news: Sequence[Heard] = (), stored: StoredPeople | None = None) -> Self:
         return type(self)(
@@ -330,7 +287,7 @@ class TravelModel:
     def _prepare_city(self) -> City:
         study, profile = self.study, load_profile(self.study.profile)
         key = study.osm, study.gtfs, study.encoding, study.repeat_week
-        city, service, start = self._part("city", key, self._read)
+        city, service, start = self._parts.get("city", key, self._read)
         holidays = partial(holidays_in, study.world.holidays, city.timetable.timezone)
         if not study.start and start in (near := holidays((start.year, start.year + 1))):
             start = service.normal_start(near)
@@ -357,7 +314,7 @@ class TravelModel:
             *profile.days,
             not study.mode_shares,
         )
-        town = self._part(
+        town = self._parts.get(
             "people", (key, self._stored), partial(populate, study, city, profile, stored=self._stored)
         )
         self._undeveloped, town = town, self._developed(town)
@@ -369,7 +326,9 @@ class TravelModel:
     def _developed(self, town: Town) -> Town:
         study, city = self.study, (town := developed(town, self.study, self.profile.households)).city
         key = city.feed_sha256, study.gtfs, study.encoding
-        fares = self._part("fares", key, lambda _: Fares.read(study.gtfs, city.timetable, study.encoding))
+        fares = self._parts.get(
+            "fares", key, lambda _: Fares.read(study.gtfs, city.timetable, study.encoding)
+        )
         return replace(town, city=replace(city, fares=usable(fares, study.prior, self.problems)))
 
     def _prepare_scenario(self, city: City, town: Town) -> None:
@@ -390,7 +349,7 @@ class TravelModel:
             "real": base if real.scenario.is_empty else real,
         }
         router = BuiltInRouter(city, study.travel, threads=self.threads)
-        self.streets = self._part("router", (id(city), study.travel, self.threads), lambda _: router)
+        self.streets = self._parts.get("router", (id(city), study.travel, self.threads), lambda _: router)
         """The built-in router. It traces paths, whichever router plans them."""
         self._router_for = self.own_router or routers_for(study, self.streets, base, self.incidents)
         places = self._undeveloped.city.places.table.hash_rows().sum()
@@ -420,14 +379,6 @@ class TravelModel:
         if any(it.is_strike for it in causes):
             raise InputError("OpenTripPlanner cannot see a strike. Leave out otp.url, or else the strike.")
         return replace(changed, timetable=city.timetable)
-
-    def _part(self, name: str, key: object, make: Callable[[Problems], Part]) -> Part:
-        """Make a part, unless the one at hand was made for the same key."""
-        if name not in self._parts or self._parts[name][0] != key:
-            self._parts[name] = key, make(problems := Problems()), problems
-        _, part, problems = self._parts[name]
-        self.problems.found += problems.found
-        return part
 
     def _read(self, problems: Problems) -> tuple[City, ServiceDates, dt.date]:
         self.progress("Reading the city", 0, 1)

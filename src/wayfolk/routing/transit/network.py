@@ -2,13 +2,16 @@
 
 import datetime as dt
 import math
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from threading import Lock
+from typing import Self
 
 import numpy as np
 
 from wayfolk.city.city import City
+from wayfolk.city.scenario.targets import Scenario
 from wayfolk.city.streets.snapping import Snapper, Snaps
 from wayfolk.core import keyed
 from wayfolk.core.arrays import Batch, Floats, Ints, group_offsets, is_first, is_last
@@ -60,6 +63,12 @@ class TransitNetwork:
         self._schedules: dict[tuple[dt.date, bool], DaySchedule] = {}
         self._bounds = cache(partial(lower_bounds, city.timetable, self._transfers))
         self._lock = Lock()
+
+    def under(self, scenario: Scenario) -> Self:
+        """Return it with other changes to the service. The stops and the walks between them are shared."""
+        other = copy(self)
+        other._city, other._schedules, other._lock = replace(self._city, scenario=scenario), {}, Lock()
+        return other
 
     def on_foot(self, points: Snaps, lon: Floats, lat: Floats) -> Approaches:
         walks = self._catchment.walks_from(points, self.max_walk_m)
