@@ -1,6 +1,6 @@
 """Batches of equally long arrays, and the few operations on grouped rows that NumPy lacks."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from functools import cache
 from typing import Any, Self
@@ -30,9 +30,16 @@ class Batch:
         return len(next(iter(vars(self).values())))
 
     def __getitem__(self, rows: Ints | Bools | slice) -> Self:
-        if isinstance(rows, np.ndarray) and rows.dtype == np.bool_:
-            rows = rows.nonzero()[0]
-        return type(self)(*[column[rows] for column in vars(self).values()])
+        if not isinstance(rows, np.ndarray):
+            return type(self)(*[column[rows] for column in vars(self).values()])
+        rows = rows.nonzero()[0] if rows.dtype == np.bool_ else rows.astype(np.intp, copy=False)
+        return type(self)(*[column.take(rows, axis=0) for column in vars(self).values()])
+
+    def narrowed(self) -> Self:
+        """Return it with whole numbers in 32 bits, which is for what is kept all day about everyone."""
+        return type(self)(
+            *[it.astype(np.int32) if it.dtype == np.int64 else it for it in vars(self).values()]
+        )
 
     @classmethod
     def of_rows(cls, rows: Sequence[Sequence[int]]) -> Self:
@@ -71,6 +78,14 @@ def matches(wanted: Ints, ordered: Ints) -> tuple[Ints, Ints]:
     """Return every pair of a row of `wanted` and a row of `ordered` that hold the same number."""
     first = np.searchsorted(ordered, wanted)
     return spread(first, np.searchsorted(ordered, wanted, side="right") - first)
+
+
+def is_among(values: Ints, few: Iterable[int]) -> Bools:
+    """Do as `np.isin`, which for a few numbers is many times slower."""
+    found = np.zeros(values.shape, dtype=np.bool_)
+    for it in few:
+        found |= values == int(it)
+    return found
 
 
 def is_first(group: NDArray[Any]) -> Bools:

@@ -16,9 +16,8 @@ DETOUR = 1.3
 def to_xyz(lon: Floats, lat: Floats) -> Floats:
     """Return points in space. Across a city, the straight line between two is their distance in metres."""
     east, north = np.radians(lon), np.radians(lat)
-    return EARTH_RADIUS_M * np.column_stack(
-        [np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)]
-    )
+    outward = np.cos(north)
+    return EARTH_RADIUS_M * np.column_stack([outward * np.cos(east), outward * np.sin(east), np.sin(north)])
 
 
 def crow_m(xyz: Floats, other_xyz: Floats) -> Floats:

@@ -3,6 +3,7 @@
 from enum import IntEnum
 from typing import TYPE_CHECKING, Literal
 
+import numpy as np
 import polars as pl
 
 from wayfolk.core.arrays import Ints
@@ -27,7 +28,7 @@ class Term(IntEnum):
     @classmethod
     def spell(cls, codes: Ints) -> pl.Series:
         """Return the label of each code."""
-        return pl.Series(cls.labels()).gather(codes)
+        return pl.Series(cls.labels())[np.asarray(codes, np.int64)]
 
     @classmethod
     def codes(cls, labels: pl.Series) -> Ints:

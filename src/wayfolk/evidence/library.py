@@ -3,6 +3,7 @@
 import tomllib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cache
 from importlib import resources
 from pathlib import Path
 
@@ -88,16 +89,24 @@ class Library:
 
 def open_library(settings: Evidence, reading: Reading = Reading()) -> Library:
     """A user's rows replace the shipped ones for the same situation, type of day and outcome."""
-    shipped = tomllib.loads((_SHIPPED / "situations.toml").read_text("utf-8"))
-    definitions = {name: Definition(name, **its) for name, its in shipped.items()}
-    findings: list[Finding] = []
-    for path in filter(None, (_SHIPPED / "findings.csv" if settings.built_in else None, settings.file)):
-        optional = ["day_type", "low", "high", "places", "credit", "meaning"]
-        table = read_table(path, ["situation", "outcome", "ratio"], optional, reading=reading)
-        names = _names(table)
-        definitions |= _new_definitions(table, names, definitions)
-        findings += _findings(table, names)
-    return Library(definitions, {(it.situation, it.day_type, it.outcome): it for it in findings})
+    shipped = _shipped(with_findings=settings.built_in)
+    return _with_rows_of(settings.file, shipped, reading) if settings.file else shipped
+
+
+@cache
+def _shipped(*, with_findings: bool) -> Library:
+    situations = tomllib.loads((_SHIPPED / "situations.toml").read_text("utf-8"))
+    library = Library({name: Definition(name, **its) for name, its in situations.items()}, {})
+    return _with_rows_of(_SHIPPED / "findings.csv", library, Reading()) if with_findings else library
+
+
+def _with_rows_of(path: Path, library: Library, reading: Reading) -> Library:
+    optional = ["day_type", "low", "high", "places", "credit", "meaning"]
+    table = read_table(path, ["situation", "outcome", "ratio"], optional, reading=reading)
+    names = _names(table)
+    definitions = library.definitions | _new_definitions(table, names, library.definitions)
+    findings = {(it.situation, it.day_type, it.outcome): it for it in _findings(table, names)}
+    return Library(definitions, library.findings | findings)
 
 
 def _names(table: Table) -> pl.Series:

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from wayfolk.core.arrays import Batch, Floats, Keys, sum_within
+from wayfolk.core.arrays import Batch, Floats, Keys, is_first, sum_within
 
 
 @dataclass(frozen=True)
@@ -30,8 +30,9 @@ class Traces(Batch):
         met, which = np.unique(keys, return_inverse=True)
         today = sum_within(which, values, len(met)) / np.bincount(which, minlength=len(met))
         moved = type(self)(met, (1 - rate) * self.at(met) + rate * today)
-        every = self.concat([self[~np.isin(self.key, met)], moved])
-        return every[np.argsort(every.key)]
+        every = self.concat([moved, self])
+        every = every[np.argsort(every.key, kind="stable")]  # This only has to merge two sorted runs.
+        return every[is_first(every.key)]
 
     def faded(self, share: float, *, faintest: float) -> Self:
         """Lose a share of every trace, and drop those too faint to matter. This keeps memory bounded."""

@@ -8,7 +8,17 @@ from typing import Literal, Self
 import numpy as np
 import polars as pl
 
-from wayfolk.core.arrays import Batch, Bools, Floats, Ints, best_within, is_first, is_last, rank_within
+from wayfolk.core.arrays import (
+    Batch,
+    Bools,
+    Floats,
+    Ints,
+    best_within,
+    is_among,
+    is_first,
+    is_last,
+    rank_within,
+)
 from wayfolk.core.clock import HOUR_S, is_weekend
 from wayfolk.core.vocabulary import DUTIES, Activity, Term
 
@@ -127,7 +137,7 @@ class Chains(Batch):
 
     @property
     def is_duty(self) -> Bools:
-        return np.isin(self.activity, DUTIES)
+        return is_among(self.activity, DUTIES)
 
     @property
     def anchors(self) -> Ints:

@@ -12,7 +12,17 @@ from wayfolk.city.city import City
 from wayfolk.city.land_use.hours import OpenHours
 from wayfolk.city.land_use.places import Places
 from wayfolk.city.transit.timetable import Timetable
-from wayfolk.core.arrays import Bools, Floats, Ints, best_within, is_first, is_last, least_within, sum_within
+from wayfolk.core.arrays import (
+    Bools,
+    Floats,
+    Ints,
+    best_within,
+    is_among,
+    is_first,
+    is_last,
+    least_within,
+    sum_within,
+)
 from wayfolk.core.clock import HOUR_S, MINUTE_S
 from wayfolk.core.geo import DETOUR, crow_m, to_xyz
 from wayfolk.core.modes import TRAFFIC_MODES, Mode
@@ -193,4 +203,4 @@ def _prices(
     rates = zip(Mode, Mode.column("price_per_km", prior), strict=True)
     fuel = sum(rate * itineraries.metres_by(its) / 1000 for its, rate in rates if rate)
     fuel = fuel * _fuel_factor(city, date)
-    return fare + (parking * parks * (mode == Mode.CAR) + toll * np.isin(mode, TRAFFIC_MODES)) + fuel
+    return fare + (parking * parks * (mode == Mode.CAR) + toll * is_among(mode, TRAFFIC_MODES)) + fuel

@@ -5,7 +5,7 @@ import numpy as np
 from wayfolk.city.land_use.nearby import Seekers, draw_by_band
 from wayfolk.city.land_use.places import Places
 from wayfolk.core import keyed
-from wayfolk.core.arrays import Floats, Ints, Keys, first_of_each, is_last, matches
+from wayfolk.core.arrays import Floats, Ints, Keys, first_of_each, is_among, is_last, matches
 from wayfolk.core.geo import DETOUR, crow_m
 from wayfolk.core.vocabulary import DUTIES, Activity, Occupation
 from wayfolk.people import classes
@@ -24,7 +24,7 @@ def sample_places(
     """Return a place, drawn by size, and the band's share, for each activity and band. -1 has no share."""
     reach, occupation = situation.reach, Occupation.spell(situation.people.occupation[agenda.person])
     sampled, shares = (np.full((len(agenda), len(reach.edges_m)), blank) for blank in (-1, 0.0))
-    purpose = classes.purpose(agenda.activity, is_repeat=np.isin(agenda.activity, DUTIES))
+    purpose = classes.purpose(agenda.activity, is_repeat=is_among(agenda.activity, DUTIES))
     for activity in map(Activity, np.unique(agenda.activity)):
         rows = np.flatnonzero(agenda.activity == activity)
         hours = situation.hours if situation.hours.bind(np.array(activity)) else None
@@ -34,9 +34,7 @@ def sample_places(
         if activity == Activity.VISIT:
             _prefer_friends(situation, found, agenda.person[rows], seekers[rows])
         sampled[rows] = found = _within_time(reach.places, found, seekers[rows], spare_s[rows])
-        shares[rows] = reach.shares(
-            activity, purpose.gather(rows), occupation.gather(rows), size * (found >= 0)
-        )
+        shares[rows] = reach.shares(activity, purpose[rows], occupation[rows], size * (found >= 0))
     return sampled, shares
 
 

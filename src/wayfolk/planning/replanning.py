@@ -3,7 +3,7 @@
 import numpy as np
 
 from wayfolk.city.land_use.hours import OpenHours
-from wayfolk.core.arrays import Bools, Ints, is_last
+from wayfolk.core.arrays import Bools, Ints, is_among, is_last
 from wayfolk.core.clock import DAY_END_S, HOUR_S, MINUTE_S
 from wayfolk.core.modes import VEHICLE_MODES
 from wayfolk.core.vocabulary import DUTIES, Activity
@@ -32,10 +32,10 @@ class Replanner:
             self._opens_s = np.where(is_same, self._opens_s, opens_s * is_worth_it)
             self._closes_s = np.where(is_same, self._closes_s, closes_s * is_worth_it)
         is_fixed = (
-            planned.on_clock | np.isin(planned.activity, (Activity.HOME, *DUTIES)) | is_last(planned.person)
+            planned.on_clock | is_among(planned.activity, (Activity.HOME, *DUTIES)) | is_last(planned.person)
         )
         self._can_move = ~is_fixed & ~np.roll(planned.on_clock, -1)
-        keeps_vehicle = np.isin(planned.mode, VEHICLE_MODES) | np.isin(
+        keeps_vehicle = is_among(planned.mode, VEHICLE_MODES) | is_among(
             np.roll(planned.mode, -1), VEHICLE_MODES
         )
         self._can_go = (

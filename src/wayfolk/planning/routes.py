@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from wayfolk.core import keyed
-from wayfolk.core.arrays import Bools, Ints, best_within, is_first, matches, offsets_of
+from wayfolk.core.arrays import Bools, Ints, best_within, is_among, is_first, matches, offsets_of
 from wayfolk.core.clock import MINUTE_S
 from wayfolk.core.modes import Mode
 from wayfolk.core.settings.changes import CloseRoad
@@ -39,7 +39,7 @@ class Routes:
     def concat(cls, parts: Sequence[Self]) -> Self:
         starts = offsets_of(np.array([len(part.days) for part in parts]))
         moved = [
-            part.options.as_answers_to(part.options.options.query + start)
+            part.options.as_answers_to(part.options.options.query + int(start))
             for part, start in zip(parts, starts, strict=False)
         ]
         names = pl.concat([part.names for part in parts], rechunk=True)
@@ -61,7 +61,7 @@ def routes_for(situation: Situation, plans: Plans) -> Routes:
     fits = (earliest_s[row] <= others.arrive_s) & (others.arrive_s <= latest_s[row])
     options = Itineraries.concat([plans.itineraries, others[fits & (others.options.mode == Mode.TRANSIT)]])
     options = options[np.argsort(options.options.query, kind="stable")]
-    return Routes(days, options, route_names(options, journeys.timetable))
+    return Routes(days.narrowed(), options.narrowed(), route_names(options, journeys.timetable))
 
 
 def _leeway_s(days: Days) -> Ints:
@@ -82,7 +82,7 @@ class RouteChooser:
         """How much earlier each trip may start, for the sake of another route."""
         # A closed road is found out on the way, and a closed line at the stop.
         is_diverted = bool(really and really.city.scenario.surprises(really.date, CloseRoad))
-        self._knows = is_diverted & np.isin(days.mode, _ON_WHEELS)
+        self._knows = is_diverted & is_among(days.mode, _ON_WHEELS)
         """By row: the trip is made with the city in mind as it really is."""
 
     def pick(self, origin: Ints, rows: Ints, ready_s: Ints, decide: Decide) -> Itineraries:
@@ -95,7 +95,7 @@ class RouteChooser:
         holds &= ((origin == days.place[rows - 1]) & ~self._knows[rows])[trip]
         options, names = (
             self._options[option[holds]].as_answers_to(trip[holds]),
-            self._names.gather(option[holds]),
+            self._names[option[holds]],
         )
 
         left = np.setdiff1d(np.arange(len(rows)), trip[holds])
@@ -117,9 +117,9 @@ class RouteChooser:
         has_choice = (days.mode[rows] == Mode.TRANSIT)[options.options.query[order]]
         chosen, open_to = order[~has_choice], order[has_choice]
         if len(open_to):
-            taken = self._choose(options[open_to], names.gather(open_to), origin, rows, ready_s, decide)
+            taken = self._choose(options[open_to], names[open_to], origin, rows, ready_s, decide)
             chosen = np.concatenate([chosen, open_to[taken]])
-        return options[chosen[np.argsort(options.options.query[chosen])]]
+        return options[chosen[np.argsort(options.options.query[chosen])]].narrowed()
 
     def reroute(self, stop: Ints, rows: Ints, ready_s: Ints, has_had_enough: Bools) -> Itineraries:
         """Return the quickest way on from each stop to each row's place, or else a lift."""
@@ -186,11 +186,11 @@ class RouteChooser:
             distance_m=options.metres_by(Mode.WALK),
         )
         row, places = rows[asked], journeys.places
-        person = days.person[row]
+        person = days.person[row].astype(np.int64)
         key = keyed.key(
             self._people.key[person], places.identity[origin[asked]], places.identity[days.place[row]]
         )
-        about = Activity.spell(days.activity[row]) + " at " + places.label.gather(days.place[row])
+        about = Activity.spell(days.activity[row]) + " at " + places.label[days.place[row]]
         about = about.set(pl.Series(days.activity[row] == Activity.HOME), "going home")
         cues = (
             key[:, None],

@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from wayfolk.core.arrays import Bools, Floats, Ints, sum_within
+from wayfolk.core.arrays import Bools, Floats, Ints, is_among, sum_within
 from wayfolk.core.clock import MINUTE_S
 from wayfolk.core.hourly import HOURS, at_time, hour_of
 from wayfolk.core.modes import ROAD_MODES, TRAFFIC_MODES, Mode
@@ -82,7 +82,7 @@ class SampleDay:
         by_car, by_bus = (
             at_time(it, self.depart_s, self.origin, self.goal)[:, None] for it in (delay_s, change_s)
         )
-        seconds = by_car * np.isin(its_mode, ROAD_MODES)
+        seconds = by_car * is_among(its_mode, ROAD_MODES)
         seconds += by_bus.clip(min=0) * (its_mode == Mode.TRANSIT) * self.rides_a_bus[tours.tour, None]
         felt = seconds * Mode.column("time_weight", prior)[its_mode] * prior.utility_per_minute / MINUTE_S
         lost = np.column_stack([sum_within(tours.tour, it, len(tours)) for it in felt.T])

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from wayfolk.core.arrays import Batch, Ints, is_first, is_last, rank_within
+from wayfolk.core.arrays import Batch, Ints, is_among, is_first, is_last, rank_within
 from wayfolk.core.clock import DAY_END_S, DAY_START_S, HOUR_S, MINUTE_S
 from wayfolk.core.modes import Mode
 from wayfolk.core.vocabulary import Activity, DecidedBy, Term
@@ -68,7 +68,7 @@ def _mend(agenda: Agenda, faults: Faults, home: Ints) -> tuple[Agenda, Repairs]:
     needs_to_get_home = (
         first[faults.row - 1] & (agenda.activity[faults.row] == Activity.HOME) & (mode != Mode.CAR_PASSENGER)
     )
-    is_stranded = np.isin(faults.fault, (Fault.NO_LICENCE, Fault.NO_VEHICLE, Fault.VEHICLE_ELSEWHERE)) | (
+    is_stranded = is_among(faults.fault, (Fault.NO_LICENCE, Fault.NO_VEHICLE, Fault.VEHICLE_ELSEWHERE)) | (
         (faults.fault == Fault.NO_ITINERARY) & ((mode == Mode.TRANSIT) | needs_to_get_home)
     )
     # A day's first row can only be faulted for what follows it.

@@ -6,7 +6,7 @@ import numpy as np
 
 from wayfolk.city.land_use.hours import OpenHours
 from wayfolk.city.land_use.places import Places
-from wayfolk.core.arrays import Batch, Bools, Ints, is_first, is_last, rank_within
+from wayfolk.core.arrays import Batch, Bools, Ints, is_among, is_first, is_last, rank_within
 from wayfolk.core.clock import DAY_END_S, DAY_START_S, MINUTE_S
 from wayfolk.core.geo import crow_m
 from wayfolk.core.modes import VEHICLE_MODES, Mode
@@ -82,7 +82,7 @@ def validate(days: Days, people: People, places: Places, hours: OpenHours) -> Fa
         & (days.place != fixed)
         & ~Chains(days.person, days.activity).repeats_duty,
         Fault.NOT_HOME_AT_NIGHT: (first | (last & is_reached))
-        & ~np.isin(days.activity, (Activity.HOME, *OVERNIGHT)),
+        & ~is_among(days.activity, (Activity.HOME, *OVERNIGHT)),
     }
     return Faults(*np.nonzero(np.column_stack(list(found.values()))))
 

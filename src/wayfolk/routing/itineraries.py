@@ -17,6 +17,7 @@ from wayfolk.core.arrays import (
     Ints,
     Keys,
     group_offsets,
+    is_among,
     is_first,
     offsets_of,
     rank_within,
@@ -157,7 +158,7 @@ class Itineraries:
             return parts[0]
         starts = offsets_of(np.array([len(part) for part in parts]))
         legs = [
-            replace(part.legs, option=part.legs.option + start)
+            replace(part.legs, option=part.legs.option + int(start))
             for part, start in zip(parts, starts, strict=False)
         ]
         return cls(Options.concat([part.options for part in parts]), Legs.concat(legs))
@@ -169,6 +170,9 @@ class Itineraries:
             Options.free(empty, empty, empty.astype(np.uint64)),
             Legs.along_streets(empty, 0, empty, empty, np.zeros(0)),
         )
+
+    def narrowed(self) -> Self:
+        return type(self)(self.options.narrowed(), self.legs.narrowed())
 
     def answering(self, queries: Ints) -> Self:
         """Renumber answers to a subset of a batch, given the subset's rows in the batch."""
@@ -195,11 +199,11 @@ class Itineraries:
         boards = (self.legs.mode == Mode.TRANSIT) & ~self.legs.stays_seated
         return np.bincount(self.legs.option[boards], minlength=len(self))
 
-    @property
+    @cached_property
     def drives(self) -> Ints:
         """The legs on the map of the itineraries by road."""
         return np.flatnonzero(
-            np.isin(self.legs.mode, ROAD_MODES) & np.isin(self.options.mode, ROAD_MODES)[self.legs.option]
+            is_among(self.legs.mode, ROAD_MODES) & is_among(self.options.mode, ROAD_MODES)[self.legs.option]
         )
 
     def lengthened(self, legs: Ints, seconds: Ints, keeps_arrival: Bools) -> Self:

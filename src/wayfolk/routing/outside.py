@@ -17,7 +17,7 @@ from wayfolk.city.land_use.places import MAX_GAP_M
 from wayfolk.city.streets.gateways import driving_s_beyond, find_gateways
 from wayfolk.city.streets.snapping import Snapper
 from wayfolk.core import keyed
-from wayfolk.core.arrays import Bools, Floats, Ints
+from wayfolk.core.arrays import Bools, Floats, Ints, is_among
 from wayfolk.core.clock import MINUTE_S
 from wayfolk.core.geo import DETOUR, crow_m, to_xyz
 from wayfolk.core.modes import ROAD_MODES, Mode
@@ -101,7 +101,7 @@ class RegionRouter:
             return self._router.route(date, queries, alternatives=alternatives)
         origin = np.column_stack([queries.from_lon, queries.from_lat])
         goal = np.column_stack([queries.to_lon, queries.to_lat])
-        apart_m, stays_out = _apart_m(origin, goal), starts_outside & ends_outside
+        apart_m = _apart_m(origin, goal, stays_out := starts_outside & ends_outside)
         mode = np.where(
             stays_out & (queries.mode == Mode.TRANSIT) & (apart_m <= self._walk_m), Mode.WALK, queries.mode
         )
@@ -111,7 +111,7 @@ class RegionRouter:
             self.doors(origin, goal, starts_outside, mode),
             self.doors(goal, origin, ends_outside, mode),
         )
-        ends_m = np.array([_apart_m(origin, entry), _apart_m(exit_, goal)])
+        ends_m = np.array([_apart_m(origin, entry, starts_outside), _apart_m(exit_, goal, ends_outside)])
         before_s, after_s = ends_s = self._seconds(ends_m, mode)
         time_s = queries.time_s + np.where(queries.arrive_by, -after_s, before_s)
         routed = replace(
@@ -144,7 +144,7 @@ class RegionRouter:
         """Return where routing begins or ends for each point: at a gateway, a stop or the point itself."""
         doors, rides = points.copy(), is_outside & (mode == Mode.TRANSIT)
         for by_car in (True, False):
-            rows = np.flatnonzero(is_outside & ~rides & (np.isin(mode, ROAD_MODES) == by_car))
+            rows = np.flatnonzero(is_outside & ~rides & (is_among(mode, ROAD_MODES) == by_car))
             doors[rows] = self._gateways.door[
                 self._gateways.best(other_ends[rows], points[rows], by_car=by_car)
             ]
@@ -167,8 +167,11 @@ class RegionRouter:
         return np.ceil(seconds * (crow_flies_m > 0)).astype(np.int64)
 
 
-def _apart_m(points: Floats, others: Floats) -> Floats:
-    return crow_m(to_xyz(*points.T), to_xyz(*others.T))
+def _apart_m(points: Floats, others: Floats, is_wanted: Bools) -> Floats:
+    """The rest get 0."""
+    apart_m = np.zeros(len(points))
+    apart_m[is_wanted] = crow_m(to_xyz(*points[is_wanted].T), to_xyz(*others[is_wanted].T))
+    return apart_m
 
 
 def _extended(found: Itineraries, seconds: Ints, metres: Floats) -> Itineraries:

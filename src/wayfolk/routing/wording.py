@@ -5,7 +5,7 @@ import polars as pl
 
 from wayfolk.city.transit.timetable import Timetable
 from wayfolk.core import keyed
-from wayfolk.core.arrays import is_first
+from wayfolk.core.arrays import is_among, is_first
 from wayfolk.core.clock import hhmm, in_minutes
 from wayfolk.core.modes import Mode
 from wayfolk.routing.itineraries import NOWHERE, OUTSIDE, Itineraries
@@ -18,21 +18,17 @@ def route_names(itineraries: Itineraries, timetable: Timetable) -> pl.Series:
         keyed.key(options.mode, options.identity), return_index=True, return_inverse=True
     )
     legs = itineraries[sample].legs
-    is_named = ~np.isin(legs.mode, (Mode.WALK, OUTSIDE))
+    is_named = ~is_among(legs.mode, (Mode.WALK, OUTSIDE))
     is_bare = is_first(legs.option) & ~np.isin(legs.option, legs.option[is_named])
     mode = np.where(is_bare, options.mode[sample][legs.option], legs.mode)[is_named | is_bare]
     legs = legs[is_named | is_bare]
     stop_names = timetable.stops["name"]
-    line = timetable.line_names.gather(timetable.route_of(legs.trip))
-    ride = line + ": " + stop_names.gather(legs.from_stop) + " > " + stop_names.gather(legs.to_stop)
+    line = timetable.line_names[timetable.route_of(legs.trip)]
+    ride = line + ": " + stop_names[legs.from_stop] + " > " + stop_names[legs.to_stop]
     ride = ("stay on as " + ride).zip_with(pl.Series(legs.stays_seated), ride)
     words = ride.zip_with(pl.Series(legs.mode == Mode.TRANSIT), Mode.spell(mode))
     table = pl.DataFrame({"option": legs.option, "words": words})
-    return (
-        table.group_by("option", maintain_order=True)
-        .agg(pl.col("words").str.join("; "))["words"]
-        .gather(twin)
-    )
+    return table.group_by("option", maintain_order=True).agg(pl.col("words").str.join("; "))["words"][twin]
 
 
 def describe(

@@ -12,7 +12,7 @@ from wayfolk.city.city import City
 from wayfolk.city.scenario.lookup import routes_called
 from wayfolk.city.weather import Weather
 from wayfolk.core import keyed
-from wayfolk.core.arrays import Arrays, Bools, Floats, Ints, is_first, is_last
+from wayfolk.core.arrays import Arrays, Bools, Floats, Ints, is_among, is_first, is_last
 from wayfolk.core.clock import DAY_END_S, DAY_START_S, MINUTE_S
 from wayfolk.core.hourly import at_time
 from wayfolk.core.modes import ROAD_MODES, Mode
@@ -81,7 +81,7 @@ class BuiltInWorld:
         # Everyone gets to their stop before anyone boards, so that they board in order.
         while more := self._finish_legs() or self._board():
             seen += more
-        return self._now_s, Observations.concat(seen)
+        return self._now_s, Observations.concat(seen).narrowed()
 
     def _steps_of(self, departures: Departures) -> _Steps:
         legs = departures.itineraries.legs
@@ -91,7 +91,7 @@ class BuiltInWorld:
             legs.start_s.copy(),
             np.zeros(len(legs), dtype=np.bool_),
         )
-        rides, drives = legs.mode == Mode.TRANSIT, np.isin(legs.mode, ROAD_MODES)
+        rides, drives = legs.mode == Mode.TRANSIT, is_among(legs.mode, ROAD_MODES)
         leaves_s[rides], arrives_s, is_cancelled[rides] = self._fleet.runs(legs[rides])
         takes_s[rides] = arrives_s - leaves_s[rides]
         takes_s[departures.itineraries.drives] += self._unexpected_s(departures)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from wayfolk.city.city import City
-from wayfolk.core.arrays import Batch, Floats, Ints, Keys, is_last
+from wayfolk.core.arrays import Batch, Floats, Ints, Keys, is_among, is_last
 from wayfolk.core.clock import DAY_END_S, MINUTE_S
 from wayfolk.core.vocabulary import Activity
 from wayfolk.memory.experience import Experience
@@ -54,11 +54,11 @@ def nights_after(lived: LivedDay) -> Nights:
         & ~days.cut
         & (lived.planned.end_s == DAY_END_S)
     ]
-    return Nights(last.person, last.activity, last.place, last.mode)
+    return Nights(*np.array([last.person, last.activity, last.place, last.mode], dtype=np.int64))
 
 
 def encounters(lived: LivedDay, city: City) -> Encounters:
-    rows = np.flatnonzero(np.isin(lived.observations.event, (Event.RODE, Event.CANCELLED, Event.REFUSED)))
+    rows = np.flatnonzero(is_among(lived.observations.event, (Event.RODE, Event.CANCELLED, Event.REFUSED)))
     seen = lived.observations[rows]
     rode = seen.event == Event.RODE
     minutes = np.where(rode, (seen.end_s - seen.scheduled_end_s) / MINUTE_S, _MISHAP_MINUTES)

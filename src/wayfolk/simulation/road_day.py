@@ -12,7 +12,7 @@ import numpy as np
 
 from wayfolk.city.scenario.targets import RoadDelays
 from wayfolk.core import keyed
-from wayfolk.core.arrays import Floats, Ints, rank_within
+from wayfolk.core.arrays import Floats, Ints, is_among, rank_within
 from wayfolk.core.hourly import HOURS, hour_of
 from wayfolk.core.modes import TRAFFIC_MODES
 from wayfolk.planning.days import Days
@@ -47,7 +47,7 @@ class MeetsTraffic(Protocol):
 def drives_on_the_roads(situation: Situation, traffic: Traffic, days: Days) -> tuple[Ints, Ints, Ints]:
     """Count the drives by hour: in all, on each link, and on each arc that is part of none."""
     rows, outside = (
-        np.flatnonzero(np.isin(days.mode, TRAFFIC_MODES) & (rank_within(days.person) > 0)),
+        np.flatnonzero(is_among(days.mode, TRAFFIC_MODES) & (rank_within(days.person) > 0)),
         situation.places.outside,
     )
     hour = hour_of((days.depart_s + days.arrive_s)[rows] // 2)

@@ -10,7 +10,7 @@ from wayfolk.city.city import City
 from wayfolk.city.land_use.places import Places
 from wayfolk.city.transit.timetable import Timetable
 from wayfolk.city.weather import Weather
-from wayfolk.core.arrays import Bools, Floats, Ints, rank_within, sum_within
+from wayfolk.core.arrays import Bools, Floats, Ints, is_among, rank_within, sum_within
 from wayfolk.core.clock import DAY_START_S, HOUR_S
 from wayfolk.core.geo import to_xyz
 from wayfolk.core.modes import Mode
@@ -49,9 +49,10 @@ def daily_tables(day: Day, simulation: Simulation) -> Iterator[tuple[str, pl.Dat
         day.morning.town.city,
     )
     yield "decisions", by_person(record.decisions, simulation.cuts + 1)
-    yield "activities", activities_table(lived, city.places)
-    yield "trips", trips_table(lived, city.timetable, minds).with_columns(fare=fares_paid(morning, lived))
-    yield "legs", (legs := legs_table(lived, city.timetable))
+    yield "activities", _widened(activities_table(lived, city.places))
+    fare = fares_paid(morning, lived)
+    yield "trips", _widened(trips_table(lived, city.timetable, minds)).with_columns(fare=fare)
+    yield "legs", (legs := _widened(legs_table(lived, city.timetable)))
     yield from transit_tables(legs, city.timetable, morning.town.weight)
     del legs
     prepared = simulation.prepared
@@ -211,7 +212,7 @@ def fares_paid(morning: Snapshot, lived: LivedDay) -> Floats:
 
 
 def legs_table(lived: LivedDay, timetable: Timetable) -> pl.DataFrame:
-    order = np.flatnonzero(np.isin(lived.observations.event, (Event.MOVED, Event.RODE)))
+    order = np.flatnonzero(is_among(lived.observations.event, (Event.MOVED, Event.RODE)))
     order = order[np.argsort(lived.observed_row[order], kind="stable")]
     legs, row = lived.observations[order], lived.observed_row[order]
     is_ride = legs.event == Event.RODE
@@ -339,6 +340,11 @@ def facts_table(morning: Snapshot, is_told: Bools) -> pl.DataFrame:
 def weather_table(weather: Weather) -> pl.DataFrame:
     table = pl.DataFrame({"rain_mm": weather.rain_mm, "temperature_c": weather.temperature_c})
     return table.select((DAY_START_S + HOUR_S * pl.int_range(pl.len())).alias("start_s"), pl.all())
+
+
+def _widened(table: pl.DataFrame) -> pl.DataFrame:
+    """Whole numbers are stored in 64 bits, however narrow the day's arrays were."""
+    return table.cast({pl.Int32: pl.Int64})
 
 
 def _of_rows(rows: Sequence[Sequence[object]], **schema: type) -> pl.DataFrame:

@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 from opening_hours import OpeningHours, State, validate
 
-from wayfolk.core.arrays import Bools, Ints
+from wayfolk.core.arrays import Bools, Ints, is_among
 from wayfolk.core.clock import DAY_END_S, DAY_START_S, WEEKDAYS
 from wayfolk.core.vocabulary import DUTIES, Activity
 
@@ -85,13 +85,13 @@ class OpenHours:
     @staticmethod
     def bind(activity: Ints) -> Bools:
         """Mark the activities of customers. Staff, pupils, guests and people at the door come at any hour."""
-        return ~np.isin(activity, _UNBOUND)
+        return ~is_among(activity, _UNBOUND)
 
     def next_spell(self, place: Ints, activity: Ints, until_s: Ints) -> tuple[Ints, Ints]:
         """Return the first spell that lasts until at least `until_s`, or (0, 0) where there is none."""
         rule = np.where(self.bind(activity), self.rule[place], -1)
         if self.staff_rule is not None:
-            rule = np.where(np.isin(activity, DUTIES), self.staff_rule[place], rule)
+            rule = np.where(is_among(activity, DUTIES), self.staff_rule[place], rule)
         opens_s, closes_s, bound = self.opens_s[rule], self.closes_s[rule], rule >= 0
         lasts = closes_s >= until_s[:, None]
         first = (np.arange(len(place)), lasts.argmax(axis=1))

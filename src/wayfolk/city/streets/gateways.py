@@ -40,6 +40,8 @@ class Gateways(Batch):
 
     def best(self, inside: Floats, outside: Floats, *, by_car: bool) -> Ints:
         """Return the gateway for each trip between two points."""
+        if not len(inside):
+            return np.zeros(0, dtype=np.int64)
         doors = to_xyz(*self.door.T)
         beyond_m = cdist(to_xyz(*outside.T), doors) * (_SLOWNESS[self.road] if by_car else 1)
         return (_INSIDE_SLOWNESS * cdist(to_xyz(*inside.T), doors) + beyond_m).argmin(axis=1)
