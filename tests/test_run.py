@@ -80,6 +80,7 @@ def test_same_study_gives_the_same_tables_whatever_the_threads_and_batches(
     week, study, tmp_path, monkeypatch
 ):
     monkeypatch.setattr(simulation, "FEWEST_IN_A_BATCH", 100)
+    monkeypatch.setattr("wayfolk.simulation.tables._PEOPLE_AT_ONCE", 130)
     assert differing_tables(week, wayfolk.run(study(), tmp_path, workers=3)) == []
 
 

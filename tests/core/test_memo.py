@@ -36,3 +36,14 @@ def test_only_what_is_new_is_worked_out():
             lambda rows, its=numbers: asked.extend(its[rows]) or Powers(its[rows], its[rows]),
         )
     assert sorted(asked) == [1, 2, 3]
+
+
+def test_growing_table_keeps_what_it_held():
+    memo, asked = Memo(2**20), []
+    for numbers in (np.arange(10), np.arange(10, 20_000), np.arange(10)):
+        found = memo.get(
+            keyed.key(numbers),
+            lambda rows, its=numbers: asked.append(len(rows)) or Powers(its[rows] ** 2, its[rows]),
+        )
+        assert found.square.tolist() == (numbers**2).tolist()
+    assert sum(asked[2:]) <= 2  # A newer key may have taken a slot.

@@ -35,6 +35,12 @@ def test_only_what_a_change_touches_is_prepared_again(prepared, situation, setti
     assert shared(prepared, prepared.changed(**settings)) == kept
 
 
+def test_what_one_scenario_prepares_serves_the_next(prepared):
+    fresh = prepared.changed(roads={"alpha": 0.2})
+    one, other = fresh.changed(change=[CLOSURE]), fresh.changed(days=2)
+    assert one.roads.roads is other.roads.roads is fresh.roads.roads
+
+
 def test_run_leaves_no_trace_in_a_travel_model(prepared, tmp_path):
     wayfolk.run(prepared.changed(change=[{"kind": "close_road", "road": "Ivy Bridge"}]), tmp_path / "first")
     again = wayfolk.run(prepared.changed(change=[CLOSURE]), tmp_path / "again")

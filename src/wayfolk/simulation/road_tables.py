@@ -28,6 +28,9 @@ from wayfolk.traffic.assignment import Traffic
 from wayfolk.traffic.buses import ON_THE_ROAD
 from wayfolk.traffic.capacity import Supply
 
+RIDE_COLUMNS = ("feed", "trip_id", "from_stop_id", "to_stop_id", "distance_m")
+"""Those of the legs that the loads of transit go by."""
+
 _NORMAL = 1.96
 
 
@@ -113,9 +116,9 @@ def traffic_tables(
 
 
 def transit_tables(
-    legs: pl.DataFrame, timetable: Timetable, weight: float
+    rides: pl.DataFrame, timetable: Timetable, weight: float
 ) -> Iterator[tuple[str, pl.DataFrame]]:
-    rides, halts = with_halts(legs.drop_nulls("trip_id"), timetable), timetable.halts
+    rides, halts = with_halts(rides, timetable), timetable.halts
     on, off = (np.bincount(rides[f"{end}_halt"], minlength=len(halts)) for end in ("from", "to"))
     aboard, stops = np.cumsum(on - off), timetable.stops
 

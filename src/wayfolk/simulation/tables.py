@@ -1,6 +1,7 @@
 """Turn people and lived days into the tables of a run folder."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import itertools
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import numpy as np
 import polars as pl
@@ -10,7 +11,7 @@ from wayfolk.city.city import City
 from wayfolk.city.land_use.places import Places
 from wayfolk.city.transit.timetable import Timetable
 from wayfolk.city.weather import Weather
-from wayfolk.core.arrays import Bools, Floats, Ints, is_among, rank_within, sum_within
+from wayfolk.core.arrays import Bools, Floats, Ints, is_among, is_first, rank_within, sum_within
 from wayfolk.core.clock import DAY_START_S, HOUR_S
 from wayfolk.core.geo import to_xyz
 from wayfolk.core.modes import Mode
@@ -28,15 +29,17 @@ from wayfolk.planning.validate import Fault, Faults, validate
 from wayfolk.planning.written import PlanEntry
 from wayfolk.routing.itineraries import OUTSIDE
 from wayfolk.routing.wording import route_names
-from wayfolk.runs.compressed import by_person
+from wayfolk.runs.compressed import Compressed, by_person
 from wayfolk.simulation.day import Day
 from wayfolk.simulation.narration import reviews_of
-from wayfolk.simulation.road_tables import links_table, traffic_tables, transit_tables
+from wayfolk.simulation.road_tables import RIDE_COLUMNS, links_table, traffic_tables, transit_tables
 from wayfolk.simulation.simulation import Simulation
 from wayfolk.simulation.travel import LivedDay
 from wayfolk.simulation.world import MISHAPS, Event
 from wayfolk.tools.experience import reviews_table
 from wayfolk.tools.snapshot import Snapshot
+
+_PEOPLE_AT_ONCE = 100_000
 
 
 def daily_tables(day: Day, simulation: Simulation) -> Iterator[tuple[str, pl.DataFrame | pl.LazyFrame]]:
@@ -49,12 +52,20 @@ def daily_tables(day: Day, simulation: Simulation) -> Iterator[tuple[str, pl.Dat
         day.morning.town.city,
     )
     yield "decisions", by_person(record.decisions, simulation.cuts + 1)
-    yield "activities", _widened(activities_table(lived, city.places))
-    fare = fares_paid(morning, lived)
-    yield "trips", _widened(trips_table(lived, city.timetable, minds)).with_columns(fare=fare)
-    yield "legs", (legs := _widened(legs_table(lived, city.timetable)))
-    yield from transit_tables(legs, city.timetable, morning.town.weight)
-    del legs
+    rides = []
+
+    def trips_of(some: LivedDay) -> pl.DataFrame:
+        return trips_table(some, city.timetable, minds).with_columns(fare=fares_paid(morning, some))
+
+    def legs_of(some: LivedDay) -> pl.DataFrame:
+        legs = legs_table(some, city.timetable)
+        rides.append(legs.drop_nulls("trip_id").select(RIDE_COLUMNS))
+        return legs
+
+    yield "activities", _in_parts(lived, lambda some: activities_table(some, city.places))
+    yield "trips", _in_parts(lived, trips_of)
+    yield "legs", _in_parts(lived, legs_of)
+    yield from transit_tables(pl.concat(rides), city.timetable, morning.town.weight)
     prepared = simulation.prepared
     yield from traffic_tables(
         morning, prepared.roads_on(morning.date), day.traffic, lived.days, *prepared.streets_on(morning.date)
@@ -342,9 +353,30 @@ def weather_table(weather: Weather) -> pl.DataFrame:
     return table.select((DAY_START_S + HOUR_S * pl.int_range(pl.len())).alias("start_s"), pl.all())
 
 
-def _widened(table: pl.DataFrame) -> pl.DataFrame:
-    """Whole numbers are stored in 64 bits, however narrow the day's arrays were."""
-    return table.cast({pl.Int32: pl.Int64})
+def _in_parts(lived: LivedDay, table_of: Callable[[LivedDay], pl.DataFrame]) -> pl.DataFrame | pl.LazyFrame:
+    """Spelled out for everyone at once, a table would take more memory than the day itself."""
+
+    def widened(some: LivedDay) -> pl.DataFrame:
+        return table_of(some).cast({pl.Int32: pl.Int64})
+
+    cuts = [*np.flatnonzero(is_first(lived.days.person))[::_PEOPLE_AT_ONCE].tolist(), len(lived.days)]
+    if len(cuts) <= 2:
+        return widened(lived)
+    parts = [Compressed.of(widened(_between(lived, *rows))).parquet for rows in itertools.pairwise(cuts)]
+    return pl.concat([pl.scan_parquet(it) for it in parts], parallel=False)
+
+
+def _between(lived: LivedDay, first: int, end: int) -> LivedDay:
+    """Take some whole days by their rows. What was dropped is left out."""
+    trips, seen = lived.days.trips, np.flatnonzero((first <= lived.observed_row) & (lived.observed_row < end))
+    return LivedDay(
+        lived.days[first:end],
+        lived.itineraries[np.arange(*np.searchsorted(trips, [first, end]))],
+        lived.observations[seen],
+        lived.observed_row[seen] - first,
+        lived.planned[first:end],
+        lived.dropped[:0],
+    )
 
 
 def _of_rows(rows: Sequence[Sequence[object]], **schema: type) -> pl.DataFrame:
