@@ -8,7 +8,17 @@ from typing import Literal, Self
 import numpy as np
 import polars as pl
 
-from wayfolk.core.arrays import Batch, Bools, Floats, Ints, best_within, is_first, is_last, rank_within
+from wayfolk.core.arrays import (
+    Batch,
+    Bools,
+    Floats,
+    Ints,
+    best_within,
+    is_among,
+    is_first,
+    is_last,
+    rank_within,
+)
 from wayfolk.core.clock import HOUR_S, is_weekend
 from wayfolk.core.vocabulary import DUTIES, Activity, Term
 
@@ -43,7 +53,7 @@ AGES = Bands((0, 5, 11, 15, 18, 25, 35, 45, 55, 65, 75, 90))
 LIFE_STAGES = Bands((0, 35, 60))
 DISTANCES_M = Bands((0, 250, 500, 1000, 2000, 3500, 5000, 7500, 10000, 15000, 25000, 50000))
 TRIP_LENGTHS_M = Bands((0, 500, 1000, 2000, 5000, 10000))
-_START_HOURS = Bands((0, 7, 8, 9, 10, 12, 13, 14, 16, 17, 18, 20))
+START_HOURS = Bands((0, 7, 8, 9, 10, 12, 13, 14, 16, 17, 18, 20))
 _HOLDERS = Bands((1, 2, 3))
 _STOPS_TO_COME = Bands((0, 1, 2, 4))
 _DUTIES_SO_FAR = Bands((0, 1, 2))
@@ -107,7 +117,7 @@ def duties_so_far(count: Ints) -> pl.Series:
 
 
 def start_band(start_s: Floats | Ints) -> pl.Series:
-    return _START_HOURS.label(start_s / HOUR_S)
+    return START_HOURS.label(start_s / HOUR_S)
 
 
 def part_of_the_day(start_s: Floats | Ints) -> pl.Series:
@@ -127,7 +137,7 @@ class Chains(Batch):
 
     @property
     def is_duty(self) -> Bools:
-        return np.isin(self.activity, DUTIES)
+        return is_among(self.activity, DUTIES)
 
     @property
     def anchors(self) -> Ints:
