@@ -154,6 +154,25 @@ def test_cancelled_run_carries_on_after_a_restart_and_commands_repeat_it(
     assert sha256_of(folder / "runs/shut/trips") == sha256_of(folder / "the-apps/shut/trips")
 
 
+def test_edited_file_is_read_again_and_a_run_is_found_whatever_its_number(folder):
+    name, late = "scenarios/दिल्ली St Julian's", CLOSURE | {"hours": "22:00-01:00"}
+    (folder / "study.toml").write_text((folder / "study.toml").read_text().replace("days = 2", "days = 1"))
+    with running_app(folder) as client:
+        client.result("study/open")
+        client.post(f"{name}/changes", json={"change": late})
+        assert client.get(name).json()["changes"] == ["Close line M, 22:00-01:00"]
+        client.result("scenarios/base/report")
+        (folder / "runs/base").rename(folder / "runs/base-3")
+        assert client.get("state").json()["base"] == {
+            "name": "base-3",
+            "folder": "runs/base-3",
+            "days": 1,
+            "is_finished": True,
+        }
+        (folder / "map.osm").touch()
+        assert "city" not in client.get("state").json()
+
+
 def test_no_server_is_asked_before_its_cost_is_accepted_and_answers_come_from_memories(
     folder, wayfolk_command
 ):

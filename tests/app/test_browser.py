@@ -76,7 +76,8 @@ def test_sample_town_to_a_comparison_by_clicking(browser, app, tmp_path):
 
         press(page, "Place a development")
         click_at(page, position(40, 36))
-        add(page, "Add the development")
+        page.get_by_role("button", name="Add the development").dblclick()
+        expect(page.locator("#changes li")).to_have_count(4)
 
         press(page, "Run and compare")
         answer = page.frame_locator("iframe")
@@ -109,6 +110,10 @@ def test_own_files_to_a_comparison_and_a_question_by_typing_on_a_phone(browser, 
         click_at(page, position(4, 13), by_touch=True)
         expect(page.locator(".card h3")).to_have_text("Bus 1")
 
+        page.get_by_label("First day").fill("2020-01-06")
+        press(page, "Save the settings")
+        expect(page.locator("#fault")).to_contain_text("no service on 2020-01-06")
+        page.get_by_label("First day").fill("2025-06-03")
         page.get_by_text("The language model").click()
         prices = {"budget.prompt_price": "100", "budget.output_price": "200"}
         for name, value in {"panel": "1", "base_url": url, "model": "reader", **prices}.items():

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 import wayfolk
-from wayfolk.calibration.adjustments import adjusted
+from wayfolk.calibration.adjustments import adjusted, without_trifles
 from wayfolk.calibration.commutes import fit_commutes
 from wayfolk.core.errors import InputError
 from wayfolk.core.settings.calibration import Calibration
@@ -190,3 +190,8 @@ def test_calibration_that_does_not_fit_is_refused(prepared, tmp_path, text, mess
 def test_study_without_data_has_nothing_to_calibrate_to(town_study, tmp_path):
     with pytest.raises(InputError, match=r"Under \[observed\]"):
         wayfolk.calibrate(town_study(), tmp_path / "calibration.toml")
+
+
+def test_table_of_nothing_but_trifles_is_emptied():
+    kept = without_trifles(Calibration(lines={"a": 0.001}, stops={"b": 0.001, "c": 1.0}))
+    assert (kept.lines, kept.stops) == ({}, {"c": 1.0})

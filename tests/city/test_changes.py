@@ -6,6 +6,7 @@ import pytest
 
 from wayfolk.city.scenario.apply import apply_changes
 from wayfolk.city.scenario.lookup import routes_called, stop_called
+from wayfolk.city.scenario.notices import notices_of
 from wayfolk.city.weather import MILD
 from wayfolk.core.errors import InputError
 from wayfolk.core.problems import Problems
@@ -163,3 +164,12 @@ def test_name_of_several_lines_or_distant_stops_is_refused_and_an_id_settles_it(
 def test_change_knows_whether_it_is_for_the_worse(town_study, change, options, service):
     [it] = town_study(change=[change]).changes
     assert (it.options_added, it.service_gained) == (options, service)
+
+
+def test_only_what_everyone_has_heard_is_a_notice(prepared):
+    news = [{"kind": "news", "text": "A rumour.", "share": 0.3}]
+    facts = [{"text": "Sam is ill."}, {"text": "Samba festival today."}]
+    changed = prepared.changed(change=news, fact=facts)
+    assert [it.text for it in notices_of(changed.study, changed.town.city.scenario)] == [
+        "Samba festival today."
+    ]

@@ -76,3 +76,8 @@ def test_every_default_shown_in_a_new_study_file_is_the_real_one(read, tmp_path)
     examples |= {"asking": {"templates", "verdicts"}, "budget": True, "agent": {"servers"}}
     examples |= {name: True for name, value in as_written if value in (None, {}, ())}
     assert uncommented.model_dump(exclude=examples) == as_written.model_dump(exclude=examples)
+
+
+def test_names_for_a_server_keep_their_letter_case(tmp_path):
+    (path := tmp_path / "study.toml").write_text('OSM = "m"\ngtfs = "f"\n[Asking.Extra_Body]\ntopK = 5\n')
+    assert Study.read(path).asking.extra_body == {"topK": 5}

@@ -92,6 +92,11 @@ def test_a_word_such_as_double_beats_the_models_arithmetic(drafted, request_, ki
             {"road": "Lantern Road", "add": 2},
         ),
         (
+            "Add a lane to the busy Lantern Road",
+            {"kind": "road_lanes", "road": "Lantern Road"},
+            {"road": "Lantern Road", "add": 1},
+        ),
+        (
             "Build a cycle track along Cedar Street",
             {"kind": "cycle_route", "road": "Cedar Street"},
             {"road": "Cedar Street"},
@@ -275,3 +280,10 @@ def test_client_drafts_runs_with_progress_and_reads_the_comparison(town_study, t
 
     assert anyio.run(ask)["lines"]["metro M"]["other"] == 0
     assert "Living the days: 1 of 1" in heard
+
+
+def test_change_at_the_same_time_as_one_with_no_end_reads_back(drafted, tmp_path):
+    request = "Close the M from 4 June, and at the same time halve the fare"
+    found = drafted(request, {"kind": "close_line", "line": "the M"}, {"kind": "fare", "percent": -50})
+    (path := tmp_path / "draft.toml").write_text(found.as_file(), encoding="utf-8")
+    assert [(it.since, it.until) for it in read_scenario(path)] == [(dt.date(2025, 6, 4), None)] * 2

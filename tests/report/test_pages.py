@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+import shutil
 
 import polars as pl
 import pytest
@@ -172,6 +173,18 @@ def test_comparison_opens_with_its_finding_and_charts_only_what_is_clear(pages):
         round(found.lines["metro M"].base),
         round(found.lines["metro M"].other),
     ]
+
+
+def test_flows_are_not_drawn_against_a_base_with_another_timetable(pages, town_files, tmp_path):
+    base = open_run(pages["run"].parent.with_name("base"))
+    study = base.study.without_a_model().changed(
+        gtfs=[shutil.copy(town_files.gtfs, tmp_path / "autumn.zip")], days=1
+    )
+    compare(base, run(study, tmp_path / "autumn"), out=tmp_path / "page.html")
+    layers = json.loads(
+        re.search('id="map-data">(.*)</script>', (tmp_path / "page.html").read_text("utf-8"))[1]
+    )
+    assert ("loads" in layers, layers["differences"]["sections"]) == (False, [])
 
 
 def test_report_can_be_written_again_even_without_the_studys_files(pages, wayfolk_command, tmp_path):

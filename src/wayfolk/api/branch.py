@@ -74,6 +74,7 @@ def copy_days(trunk: Run, wanted: Manifest, out: Path) -> None:
                 for name in (
                     "dates",
                     "counts",
+                    "incidents",
                     "mode_constants",
                     "population_from",
                     "news",

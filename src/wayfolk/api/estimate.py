@@ -19,7 +19,6 @@ from wayfolk.core.text import Reading
 from wayfolk.llm.asker import Asker
 from wayfolk.llm.budget import Meter
 from wayfolk.llm.dry_run import DryRunModel
-from wayfolk.llm.embedded.weights import known_weights
 from wayfolk.llm.journal import Journal
 from wayfolk.llm.speed import Speed, fit_speed
 from wayfolk.minds.prompting import Prompter, read_templates
@@ -80,12 +79,6 @@ def estimate_question(study: Study, question: Callable[[Prompter], object]) -> d
         spent = _spent(journal)
     speed = _ASSUMED_SERVED if study.base_url else _ASSUMED_EMBEDDED
     return _estimate_of(study, study.reader, spent, speed.seconds(*spent), is_measured=False)
-
-
-def download_mb(*models: str) -> int:
-    """Return how much must be fetched before these embedded models can be asked, where that is known."""
-    weights = filter(None, map(known_weights, set(models)))
-    return sum(it.download_mb for it in weights if not it.is_in_the_cache)
 
 
 def _estimate_of(

@@ -7,8 +7,9 @@ from typing import TypeVar
 from wayfolk.api.models import open_asker, open_model
 from wayfolk.core.errors import ModelError
 from wayfolk.core.progress import Progress
+from wayfolk.core.settings.sections import is_personal
 from wayfolk.core.settings.study import Study
-from wayfolk.evidence.interpretation import Interpretation, is_personal
+from wayfolk.evidence.interpretation import Interpretation
 from wayfolk.llm.asker import Asker, BaseAsker
 from wayfolk.llm.budget import Meter
 from wayfolk.llm.journal import Journal

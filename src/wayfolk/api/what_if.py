@@ -20,6 +20,7 @@ from wayfolk.core.errors import InputError, WayfolkError
 from wayfolk.core.progress import Progress
 from wayfolk.core.settings.changes import KINDS
 from wayfolk.core.settings.study import Study
+from wayfolk.core.text import Reading
 from wayfolk.evidence.library import open_library
 from wayfolk.llm.model import Json
 from wayfolk.runs.run import Run
@@ -47,7 +48,7 @@ class WhatIf:
 
     def list_kinds_of_change(self) -> Json:
         """The schema of each kind of change, and the names that a situation may have."""
-        situations = open_library(self._study.evidence).definitions
+        situations = open_library(self._study.evidence, Reading(self._study.encoding)).definitions
         return {
             "kinds": {name: kind.model_json_schema() for name, kind in KINDS.items()},
             "situations": {name: it.meaning for name, it in situations.items()},

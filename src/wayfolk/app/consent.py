@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Sequence
 
-from wayfolk.api.estimate import download_mb, estimate, estimate_question
+from wayfolk.api.estimate import estimate, estimate_question
 from wayfolk.core.progress import Progress
 from wayfolk.core.settings.study import Study
+from wayfolk.llm.embedded.weights import download_mb
 from wayfolk.llm.model import Json
 from wayfolk.minds.prompting import Prompter
 
@@ -24,7 +25,8 @@ def to_ask(study: Study, question: Callable[[Prompter], object]) -> Json | None:
 
 
 def _download(*models: str) -> Json | None:
-    return {"consent": {"download_mb": size}} if (size := download_mb(*models)) else None
+    sizes = [download_mb(it) for it in set(models)]
+    return {"consent": {"download_mb": sum(filter(None, sizes))}} if set(sizes) != {0} else None
 
 
 def _bill(study: Study, estimates: Sequence[Json]) -> Json:

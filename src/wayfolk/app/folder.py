@@ -18,7 +18,8 @@ from wayfolk.simulation.travel_model import TravelModel
 BASE = "base"
 MAX_UPLOAD_BYTES, MAX_INPUTS_BYTES = MAX_MAP_BYTES, 4 * MAX_MAP_BYTES
 
-_NAME = re.compile(r"\w[\w .,()+-]{0,99}(?<![. ])")
+_NAME = re.compile(r'(?![-. ])[^\x00-\x1f/\\:*?"<>|]{1,100}(?<![. ])')
+"""What every system takes as a file's name, in any script."""
 _ENDINGS = {"maps": (".pbf", ".osm", ".osm.gz", ".osm.bz2"), "feeds": (".zip",)}
 
 
@@ -87,9 +88,18 @@ class Folder:
         map_paths(study.model_dump(mode="json"), self.inside)
         return study
 
+    def stamps(self, study: Study) -> list[tuple[int, int]]:
+        """Return the size and time of each of a study's files, which show whether any has been edited."""
+        named: list[Path] = []
+        map_paths(study.model_dump(mode="json"), lambda it: named.append(Path(it)))
+        found = (it.stat() for path in named for it in (path, *sorted(path.rglob("*"))) if it.is_file())
+        return [(it.st_size, it.st_mtime_ns) for it in found]
+
     def folder_for(self, name: str, prepared: TravelModel) -> Path:
         """Return where a study's run is, or else a free place. A run of other settings is left as it is."""
-        names = itertools.chain([name], (f"{name}-{n}" for n in itertools.count(2)))
+        is_its = re.compile(rf"{re.escape(name)}(-\d+)?").fullmatch
+        begun = sorted(it.parent.name for it in self.root.glob("runs/*/run.json") if is_its(it.parent.name))
+        names = itertools.chain(begun, [name], (f"{name}-{n}" for n in itertools.count(2)))
         return next(it for it in map(self.run_folder, names) if can_run_in(it, prepared))
 
     async def receive(self, name: str, chunks: AsyncIterable[bytes], promised_bytes: int) -> str:

@@ -25,18 +25,20 @@ from wayfolk.llm.model import Json
 from wayfolk.report.map.background import name_of
 from wayfolk.report.map.layers import CityLayers
 from wayfolk.report.map.marks import marks_of
+from wayfolk.report.page import on_the_clock
 from wayfolk.runs.manifest import Manifest
 from wayfolk.runs.run import Run
 from wayfolk.simulation.travel_model import TravelModel
 
 _QUICK_PERSON_DAYS = 20_000
-"""A base of up to this size that needs no model is run unasked, while the user draws a scenario."""
+"""A base of up to this size that asks no model or server is run unasked, while the user draws a scenario."""
 
 
 class Session:
     def __init__(self, folder: Folder) -> None:
         self.folder, self.jobs = folder, Jobs()
         self._opened: tuple[TravelModel, CityLayers, Json] | None = None
+        self._stamps: list[tuple[int, int]] = []
         self._latest: TravelModel | None = None
         self._pages: dict[Path, Study] = {}
         """Those written since the app started. One that was there before could hold anybody's script."""
@@ -52,9 +54,14 @@ class Session:
 
     @property
     def _open(self) -> tuple[TravelModel, CityLayers, Json]:
-        if not self._opened or self._opened[0].study != self.folder.study():
+        if not self._opened or not self._is_open(self.folder.study()):
             raise InputError("The study has not been read since it changed. Load the page again.")
         return self._opened
+
+    def _is_open(self, study: Study) -> bool:
+        return bool(
+            self._opened and self._opened[0].study == study and self._stamps == self.folder.stamps(study)
+        )
 
     def state(self) -> Json:
         """Return all that the page shows, other than the map."""
@@ -64,7 +71,7 @@ class Session:
             if not self.folder.study_file.exists():
                 return found
             found["settings"] = settings_of(study := self.folder.study())
-            if self._opened and self._opened[0].study == study:
+            if self._opened and self._is_open(study):
                 found |= self._opened[2] | {
                     "base": self._run_of(BASE, self.base),
                     "scenarios": self.folder.scenarios(),
@@ -75,7 +82,8 @@ class Session:
 
     def open(self, progress: Progress) -> None:
         """Read the study's city, and make its people."""
-        study, like = self.folder.study(), self._opened and self._opened[0]
+        stamps = self.folder.stamps(study := self.folder.study())
+        like = self._opened[0] if self._opened and stamps == self._stamps else None
         base = TravelModel(study, progress=progress, like=like)
         base.progress = quiet  # It outlives this job.
         progress("Drawing the map", 0, 1)
@@ -83,8 +91,9 @@ class Session:
             "city": name_of(base.town.city, study.osm),
             "check": inspect_files(study.osm, study.gtfs, study.encoding),
         }
-        self._opened = base, CityLayers(base, base.dates), about
-        if not study.needs_model and study.people * study.days <= _QUICK_PERSON_DAYS:
+        self._opened, self._stamps = (base, CityLayers(base, base.dates), about), stamps
+        self._latest, self._pages = None, {}
+        if not (study.needs_model or study.otp.url) and study.people * study.days <= _QUICK_PERSON_DAYS:
             self.jobs.start("Simulating the city as it is", partial(self._finished, BASE, base))
 
     def scenario(self, name: str) -> Json:
@@ -95,7 +104,7 @@ class Session:
             "file": self.folder.relative(self.folder.scenario_file(name)),
         }
         try:
-            found["changes"] = list(map(in_words, self._changes(name)))
+            found["changes"] = _listed(self._changes(name))
             changed, base = self._changed(name), self.base
         except InputError as error:
             return found | {"fault": str(error)}
@@ -132,7 +141,7 @@ class Session:
         if found.changes:
             self.add(name, found.changes, found.remarks)
         return {
-            "understood": list(map(in_words, found.changes)),
+            "understood": _listed(found.changes),
             "assumed": found.notes,
             "left_out": found.left_out,
         }
@@ -219,3 +228,7 @@ class Session:
 
     def _unfinished(self, models: dict[str, TravelModel]) -> list[Study]:
         return [it.study for name, it in models.items() if not self._run_of(name, it)["is_finished"]]
+
+
+def _listed(changes: Sequence[Change]) -> list[str]:
+    return [on_the_clock(in_words(it)) for it in changes]

@@ -54,7 +54,8 @@ def without_trifles(calibration: Calibration) -> Calibration:
         )
         return {name: it for name, it in each if it}
 
-    return calibration.model_copy(update=kept(calibration.model_dump(include={"modes", "lines", "stops"})))
+    tables = calibration.model_dump(include={"modes", "lines", "stops"})
+    return calibration.model_copy(update={name: kept(it) for name, it in tables.items()})
 
 
 def _moved(constant: Any, gap: Any, variance: Any, kind: tuple[float, float], step: float) -> Floats:

@@ -26,7 +26,7 @@ def calibrate(
     workers: Workers = None,
     as_json: AsJson = False,
 ) -> None:
-    """Fit a study to the commutes, modes, lengths and boardings that were observed in its city."""
+    """Fit a study to the commutes, modes, lengths, boardings and traffic that were observed in its city."""
     from pydantic import TypeAdapter
 
     from wayfolk.api.calibrate import calibrate as calibrate_study

@@ -19,8 +19,8 @@ ModelName = Annotated[
     str | None,
     Option(
         metavar="NAME",
-        help="smollm2-1.7b (the default), smollm2-360m, smollm2-135m, a .gguf file, a Hugging Face "
-        "repository, or a model at --base-url.",
+        help="smollm3-3b (the default), smollm2-1.7b (the default with no panel), smollm2-360m, "
+        "smollm2-135m, a .gguf file, a Hugging Face repository, or a model at --base-url.",
     ),
 ]
 BaseUrl = Annotated[

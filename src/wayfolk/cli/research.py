@@ -190,7 +190,9 @@ def _training_lines(done: "Training", adapter: Path | None, model: Path | None) 
         yield f"  {name:<16}{loss.examples:>10,}{loss.steps:>8,}   {change}"
     yield from ("", _left_out(done), f"For vLLM, with asking.native_tools = false: {adapter}")
     yield (
-        f"For --model: {model}" if model else "It is not built like SmolLM2, so it has no GGUF file or check."
+        f"For --model: {model}"
+        if model
+        else "It is unlike SmolLM2 and SmolLM3, so it has no GGUF file or check."
     )
 
 

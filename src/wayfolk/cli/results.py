@@ -12,6 +12,7 @@ from wayfolk.cli.flags import (
     RunFolder,
     date_flag,
 )
+from wayfolk.core.errors import InputError
 
 
 def explain(
@@ -32,6 +33,8 @@ def explain(
     from wayfolk.runs.story import person_record, tell
 
     if ask is not None:
+        if date or stages:
+            raise InputError("--ask is about all their days. Leave out --date and --stages.")
         _ask(run, person, ask, as_json=as_json)
         return
     record = person_record(open_run(run), person, *([date] if date else []))

@@ -20,6 +20,9 @@ Shapes = NDArray[np.object_]
 Arrays = dict[str, NDArray[Any]]
 """What something carries from one day to the next, for a checkpoint."""
 
+NORMAL = 1.96
+"""The standard errors in a 95% margin."""
+
 
 @dataclass(frozen=True)
 class Batch:

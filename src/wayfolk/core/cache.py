@@ -17,7 +17,7 @@ from wayfolk.core.errors import InputError
 from wayfolk.core.files import cache_folder, filling, replacing, sha256_of
 
 Stored = TypeVar("Stored")
-_BUILDERS = ("core", "city", "routing", "traffic", "people", "planning")
+_BUILDERS = ("core", "city", "routing", "traffic", "people", "planning", "simulation")
 _SEAL = ".sha256"
 
 

@@ -9,15 +9,13 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from wayfolk.core.arrays import Shapes
 from wayfolk.core.columns import Columns
 from wayfolk.core.errors import InputError
 from wayfolk.core.files import opening_zip, read_bytes, shapefile_parts
 from wayfolk.core.table import MAX_TABLE_BYTES, Table, read_columns
 from wayfolk.core.text import Reading, decode
-
-Shapes = NDArray[np.object_]
 
 _GEOJSON = (".geojson", ".json")
 _STARTS = {".gpkg": b"SQLite format 3\0", ".shp": b"\0\0\x27\x0a"}

@@ -46,7 +46,10 @@ class Draft:
     """What could not be expressed, and why."""
 
     def as_json(self) -> Json:
-        changes = [it.model_dump(mode="json", by_alias=True, exclude_unset=True) for it in self.changes]
+        changes = [
+            it.model_dump(mode="json", by_alias=True, exclude_unset=True, exclude_none=True)
+            for it in self.changes
+        ]
         return {"changes": changes, "assumed": self.notes, "left_out": self.left_out}
 
     @property
@@ -58,7 +61,7 @@ class Draft:
     def as_file(self) -> str:
         lines = [*(f"# {it}" for it in self.remarks), "version = 1"]
         for change in self.changes:
-            given = change.model_dump(by_alias=True, exclude_unset=True)
+            given = change.model_dump(by_alias=True, exclude_unset=True, exclude_none=True)
             ordered = sorted(given.items(), key=lambda it: (it[0] != "kind", it[0] in ("from", "until")))
             lines += ["", "[[change]]", *(f"{name} = {as_toml(value)}" for name, value in ordered)]
         return "\n".join(lines) + "\n"

@@ -15,6 +15,8 @@ _OCCUPATIONS = {
     "unemployed": "unemployed|jobseek",
 }
 
+_FEWER = r"remov|narrow|\blos[ei]|\bclos(?!e to|e by)|fewer|tak\w+ (?:away|out)|drop|\bcut"
+
 
 def worded(settings: dict[str, Any], words: str, notes: list[str]) -> dict[str, Any]:
     """`words` have signs in place of the city's names. Add to `notes` whatever is assumed."""
@@ -28,10 +30,12 @@ def worded(settings: dict[str, Any], words: str, notes: list[str]) -> dict[str, 
             count = numbers_in(
                 " ".join(re.findall(r"(\w+) (?:more |extra |new |bus |traffic |of the )?lanes?", words))
             )
-            fewer = re.search(r"remov|narrow|los[ei]|clos|fewer|tak\w+ (?:away|out)|drop|cut", words)
-            if re.search(r"\bto \w+ lanes?\b", words) and "bus" not in words:
+            is_for_buses, fewer = re.search(r"\bbus(?:es)?\b", words), re.search(_FEWER, words)
+            if re.search(rf"(?:{_FEWER}|scrap)\w* (?:the |a )?bus lane", words):
+                raise InputError("A bus lane cannot be taken away. Add a lane for all traffic instead.")
+            if re.search(r"\bto \w+ lanes?\b", words) and not is_for_buses:
                 raise InputError("Say how many lanes are added or removed, and not how many there will be.")
-            settings["to_buses" if "bus" in words else "remove" if fewer else "add"] = (
+            settings["to_buses" if is_for_buses else "remove" if fewer else "add"] = (
                 int(count[0]) if count else 1
             )
         case "add_road":

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 from scipy.spatial import KDTree
 
+from wayfolk.core.arrays import NORMAL
 from wayfolk.core.clock import is_weekend
 from wayfolk.core.geo import to_xyz
 from wayfolk.core.modes import Mode
@@ -152,7 +153,7 @@ def added_trips(pairing: Pairing, own: OwnGroups) -> Added | None:
             np.searchsorted(households, trips.filter(mode=mode)["household_id"]), minlength=len(households)
         )
         modes[mode] = Difference(
-            0.0, float(made.sum()), float(made.sum()), float(1.96 * made.std() * np.sqrt(len(made)))
+            0.0, float(made.sum()), float(made.sum()), float(NORMAL * made.std() * np.sqrt(len(made)))
         )
 
     # A place is in the area of the nearest home.

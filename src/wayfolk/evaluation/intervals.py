@@ -7,9 +7,7 @@ import numpy as np
 import polars as pl
 from scipy.special import stdtrit
 
-from wayfolk.core.arrays import Floats
-
-NORMAL = 1.96
+from wayfolk.core.arrays import NORMAL, Floats
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from wayfolk.runs.folders import differences
 from wayfolk.runs.run import Run
 
 Pair = tuple[Run, Run]
+_FEWEST_NEWCOMERS = 30
 _IDENTITY = ("household_id", "age", "home_lon", "home_lat")
 
 
@@ -75,6 +76,12 @@ def pair_up(pairs: Sequence[Pair]) -> Pairing:
         warnings.append(
             "Gains and losses count time, money and activities. They put no value on weather or news."
         )
+    ignored = (
+        it for it in other.manifest.warnings if it.file == "scenario" and it not in base.manifest.warnings
+    )
+    warnings += (f"In the scenario, {it.message}." for it in ignored)
+    if 0 < (newcomers := other.people - base.people) < _FEWEST_NEWCOMERS and is_paired:
+        warnings.append(f"The newcomers' figures rest on only {newcomers} simulated, so run more people.")
     if any(len(run.dates) > len(shared) for run in runs):
         warnings.append(f"Only the days that the runs share are compared: {shared[0]} to {shared[-1]}.")
     changes = [

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from wayfolk.city.land_use.zoning import Zoning
-from wayfolk.core.arrays import Floats
+from wayfolk.core.arrays import NORMAL, Floats
 from wayfolk.core.clock import is_weekend
 from wayfolk.core.geo import crow_m, to_xyz
 from wayfolk.core.settings.calibration import EVERY
@@ -74,7 +74,7 @@ class Tallies:
             "link_id",
             "hour",
             pl.col("vehicles") / len(dates),
-            variance=(pl.col("margin") / 1.96) ** 2 / len(dates),
+            variance=(pl.col("margin") / NORMAL) ** 2 / len(dates),
         )
         a_person, has_traffic = (
             each["len"].fill_null(0).to_numpy() / len(dates),

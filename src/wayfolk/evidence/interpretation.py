@@ -1,11 +1,9 @@
 """What a model made of a piece of news, or of a study's fact."""
 
-import re
-
 from pydantic import BaseModel, ConfigDict
 
 from wayfolk.core.settings.changes import Change, Fare, Group, InSituation
-from wayfolk.core.settings.sections import Fact
+from wayfolk.core.settings.sections import Fact, is_personal
 
 GUESS_GAIN = 0.85
 """The factor on a model's ratings of news that no evidence covers. `benchmarks/guesses.py` fits it."""
@@ -53,7 +51,3 @@ class Interpretation(BaseModel):
             return "nothing that affects travel"
         whom = f", for {self.who}" * (self.who != "everyone")
         return (" and ".join(parts) or "no evidence, so any response is the model's guess") + whom
-
-
-def is_personal(text: str) -> bool:
-    return bool(re.search(r"\bSam\b", text))

@@ -16,7 +16,7 @@ from wayfolk.training.record import WEIGHTS, Training
 class Trained(NamedTuple):
     training: Training
     weights: Path | None = None
-    """Only a model that is built like SmolLM2 gets a GGUF file, and so a check."""
+    """Only a model that is built like SmolLM2 or SmolLM3 gets a GGUF file, and so a check."""
     check: Setup | None = None
 
 

@@ -33,9 +33,7 @@ def write_comparison_page(
     city, layers = name_of_file(other.study.osm), None
     if prepared:
         city, maps = name_of(prepared.town.city, prepared.study.osm), CityLayers(prepared, found.dates)
-        layers = maps.of_the_city()
-        if base.manifest.inputs["map"] == other.manifest.inputs["map"]:
-            layers |= maps.of_a_comparison(found, pairs)
+        layers = maps.of_the_city() | maps.of_a_comparison(found, pairs)
     drawn = {
         "modes": _changes(found.modes, "percentage points of all trips"),
         "loads": _changes(found.lines, "rides a day"),

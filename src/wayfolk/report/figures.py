@@ -57,11 +57,16 @@ def beside_the_survey(
     return figures
 
 
+def is_like_a_survey(run: Run, summary: dict[str, Any]) -> bool:
+    """Say whether its totals are of residents alone, on one type of day."""
+    return len(set(map(day_type, run.dates))) == 1 and summary["roles"].keys() == {"resident"}
+
+
 def _modes(run: Run, summary: dict[str, Any], kind: DayType, observed: Aggregates | None) -> Chart:
     """The first bars are the shares that every other page gives."""
     sides = {"Simulated": {mode: it["share"] for mode, it in summary["modes"].items()}}
     dates = [date for date in run.dates if day_type(date) == kind]
-    if dates != run.dates or summary["roles"].keys() != {"resident"}:
+    if not is_like_a_survey(run, summary):
         residents = run.scan("people").filter("resident").select("person_id")
         modes = run.scan("trips", *dates).join(residents, on="person_id").select("mode").collect()["mode"]
         sides[f"Simulated residents on a {kind}"] = dict(modes.value_counts(normalize=True).rows())

@@ -58,6 +58,7 @@ def write_run_page(
         is_validated=is_validated(run),
         survey=survey_of(run),
         observed=observed,
+        is_like_a_survey=figures.is_like_a_survey(run, summary),
         changes=list(map(in_words, changes)),
         summary=summary,
         manifest=run.manifest,

@@ -116,7 +116,7 @@ class Run:
         return pl.col("person_id") % -(-self.people // most) == 0
 
     def in_parts(self) -> list[pl.Expr]:
-        """Return filters that take everyone in turn, a few thousand at a time."""
+        """Return filters that take everyone in turn, a part at a time."""
         return [
             pl.col("person_id").is_between(first, first + _PART - 1)
             for first in range(1, self.people + 1, _PART)

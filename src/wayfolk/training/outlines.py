@@ -16,7 +16,6 @@ class Stay(NamedTuple):
     activity: Activity
     start_s: int
     end_s: int
-    place: str = ""
 
     def __str__(self) -> str:
         return f"{self.activity.label} {hhmm(self.start_s)}-{hhmm(self.end_s)}"

@@ -23,7 +23,7 @@ _TEST_STEPS, _SAVE_EVERY_S = 3, 60
 def tune(
     out: Path, model: str, *, learning_rate: float, seed: int, threads: int, progress: Progress
 ) -> Training:
-    """Write an adapter, and a GGUF file if the model is built like SmolLM2. It can be carried on."""
+    """Write an adapter, and a GGUF file if the model is like SmolLM2 or SmolLM3. It can be carried on."""
     checkpoint, base_name, revision = fetch_base(model, progress)
     with Training.claim(out) as training:
         assert training

@@ -48,6 +48,7 @@ async function start() {
   app.state = state;
   byId("folder").textContent = state.folder;
   byId("fault-text").textContent = state.fault ?? "";
+  showSettings(state);
   if (!state.city) {
     showInputs(state.inputs);
     return showOnly(state.fault ? "fault" : "start");

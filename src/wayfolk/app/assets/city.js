@@ -29,10 +29,16 @@ function findingsOf({ map, timetable, problems }) {
   ];
 }
 
-function showCity({ city, check, settings }) {
+function showCity({ city, check }) {
   byId("city-name").textContent = city;
   document.title = `${city} · Wayfolk`;
   byId("check").replaceChildren(...findingsOf(check));
+}
+
+/** A setting may be why the study does not open, so the form then stands beneath the fault. */
+function showSettings({ settings = {}, fault }) {
+  if (!fault) byId("settings-at-rest").firstElementChild.after(byId("settings"));
+  else if (settings.people) byId("settings-at-fault").append(byId("settings"));
   for (const [name, value] of Object.entries(settings)) byId("settings").elements[name].value = value ?? "";
 }
 

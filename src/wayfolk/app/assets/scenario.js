@@ -12,7 +12,8 @@ async function openScenario(name = app.scenario.name) {
   byId("scenario-name").replaceChildren(...[...new Set([...app.state.scenarios, name])].map((it) => el("option", { selected: it === name }, it)));
 
   const remove = (number) => handling(async () => {
-    await call("DELETE", `${pathOf()}/changes/${number}`);
+    const isAsShown = (await call("GET", pathOf())).changes[number - 1] === changes[number - 1];
+    if (isAsShown) await call("DELETE", `${pathOf()}/changes/${number}`);
     byId("reading").replaceChildren();
     await openScenario();
   });
@@ -76,7 +77,10 @@ async function answer() {
   }
 }
 
-byId("run").onclick = handling(async () => (app.scenario.page || (await answer())) && goTo("answer"));
+byId("run").onclick = handling(async () => {
+  await refresh();  // The files may have been edited by hand.
+  if (app.scenario.page || (await answer())) goTo("answer");
+});
 
 byId("sentence").onsubmit = handling(async ({ target }) => {
   const read = await perform(`${pathOf()}/draft`, { text: target.elements.text.value });
@@ -98,7 +102,7 @@ function switchTo(name) {
 byId("scenario-name").onchange = handling(({ target }) => switchTo(target.value));
 
 byId("new-scenario").onclick = handling(async () => {
-  const name = field("Its name", "name", "", { maxLength: 60 });
+  const name = field("Its name", "name", "", { maxLength: 60, pattern: String.raw`\s*[^\s.\/][^\/]*`, title: "A few words, with no slash" });
   if (await confirmed("A new scenario", name, "Start it")) await switchTo(name.lastChild.value.trim());
 });
 

@@ -17,15 +17,19 @@ function tell(text) {
   byId("message").firstElementChild.textContent = text;
 }
 
-/** Wrap an event's handler, so that a refusal is shown to the user. */
+/** Wrap an event's handler, so that a refusal is shown to the user, and a form is not sent twice. */
 const handling = (work) => async (event) => {
   if (event?.type === "submit") event.preventDefault();
+  const submitter = event?.submitter ?? {};
+  submitter.disabled = true;
   tell("");
   try {
     await work(event);
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
     tell(error.message);
+  } finally {
+    submitter.disabled = false;
   }
 };
 
@@ -77,8 +81,8 @@ function confirmed(title, content, yes) {
 }
 
 function isAccepted({ download_mb: megabytes, model, servers, key_variable: key, calls, tokens, minutes, money, cap }) {
-  if (megabytes) {
-    const words = `This needs a language model. It is a download of ${(megabytes / 1000).toFixed(1)} GB from Hugging Face, once, and then runs on this computer for nothing.`;
+  if (!servers) {
+    const words = `This needs a language model. It is a download ${megabytes ? `of ${(megabytes / 1000).toFixed(1)} GB` : "of unknown size"} from Hugging Face, once, and then runs on this computer for nothing.`;
     return confirmed("Download the model?", el("p", {}, words), "Download");
   }
   const price = money === null ? "unknown: give the prices in the settings" : money < 0.01 ? "under 0.01" : money.toFixed(2);

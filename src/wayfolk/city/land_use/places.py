@@ -147,8 +147,8 @@ def usual_place(activity: Activity) -> Category:
     return category._replace(serves=activity.bit, jobs=0) if activity == Activity.ESCORT else category
 
 
-def is_off_map(lon: Floats, lat: Floats, streets: Streets, *, gap_m: float = MAX_GAP_M) -> Bools:
-    return Snapper(streets, Mode.WALK).find(lon, lat, within_m=gap_m).edge < 0
+def is_off_map(lon: Floats, lat: Floats, streets: Streets) -> Bools:
+    return Snapper(streets, Mode.WALK).find(lon, lat, within_m=MAX_GAP_M).edge < 0
 
 
 def read_positions(

@@ -7,11 +7,11 @@ import numpy as np
 import shapely
 from scipy.spatial import KDTree
 
+from wayfolk.city.streets.gateways import metres_a_degree
 from wayfolk.city.streets.graph import Streets
 from wayfolk.city.streets.snapping import MAX_GAP_M, Snapper
-from wayfolk.core.arrays import Floats, Ints, rank_within, spread
-from wayfolk.core.geo import METRES_PER_DEGREE, to_xyz
-from wayfolk.core.layers import Shapes
+from wayfolk.core.arrays import Floats, Ints, Shapes, rank_within, spread
+from wayfolk.core.geo import to_xyz
 from wayfolk.core.modes import Mode
 
 _REACH_IN_SPACINGS = 1.5
@@ -37,7 +37,7 @@ class ZoneShapes:
 
     @classmethod
     def of(cls, points: Floats, polygons: Shapes | None, streets: Streets) -> Self:
-        scale = METRES_PER_DEGREE * np.array([np.cos(np.radians(streets.lines.lat.mean())), 1])
+        scale = metres_a_degree(streets)
         if polygons is None or not shapely.area(polygons).any():
             return cls(points, _nearest_to(points * scale), False, streets, scale)
         shapes = shapely.make_valid(shapely.transform(polygons, lambda it: it * scale))

@@ -30,12 +30,14 @@ def routes_called(line: str, timetable: Timetable) -> Bools:
 
 
 def stops_called(stop: str, timetable: Timetable) -> Bools:
-    return _called("stop", stop, timetable.stops["name"], timetable.stops["stop_id"])
+    stops = timetable.stops
+    return _called("stop", stop, stops["name"], stops["stop_id"], stops["feed"] + ":" + stops["stop_id"])
 
 
 def stop_called(stop: str, timetable: Timetable) -> Bools:
     """Mark the platforms of one stop. A name that is used in several parts of town is refused."""
-    stops = timetable.stops.select("name", "lon", "lat", id="stop_id")
+    in_its_feed = pl.col("feed") + ":" + pl.col("stop_id")
+    stops = timetable.stops.select("name", "lon", "lat", id="stop_id", in_its_feed=in_its_feed)
     return _in_one_spot("stop", stop, stops)
 
 
@@ -87,9 +89,9 @@ def _in_one_spot(what: str, text: str, spots: pl.DataFrame) -> Bools:
     def is_one(its: Bools) -> bool:
         return np.ptp(spots.filter(its).select("lon", "lat").to_numpy(), axis=0).max() <= ONE_SPOT_DEGREES
 
-    if not is_one(found := _called(what, text, spots["name"], spots["id"], is_one=is_one)):
+    if not is_one(found := _called(what, text, *spots.drop("lon", "lat"), is_one=is_one)):
         listed = "; ".join(
-            f"{name} at {lon:.5f},{lat:.5f}" for _, lon, lat, name in spots.filter(found).head(5).rows()
+            f"{name} at {lon:.5f},{lat:.5f}" for _, lon, lat, name, *_ in spots.filter(found).head(5).rows()
         )
         raise InputError(f"{found.sum()} places are called {text!r}. Give an id or a position: {listed}.")
     return found

@@ -6,6 +6,7 @@ from typing import Literal
 
 from wayfolk.city.scenario.targets import Scenario
 from wayfolk.core.settings.base import Dated
+from wayfolk.core.settings.sections import is_personal
 from wayfolk.core.settings.study import Study
 
 Kind = Literal["event", "emergency", "news"]
@@ -38,12 +39,12 @@ def notices_of(study: Study, scenario: Scenario) -> list[Notice]:
                 it.change.announced,
             )
             for it in scenario.targets
-            if it.change.kind != "weather"
+            if it.change.kind != "weather" and getattr(it.change, "share", 1) == 1
         ),
         *(
             Notice("news", fact.text, fact)
             for fact in study.facts
-            if fact.share == 1 and "Sam" not in fact.text
+            if fact.share == 1 and not is_personal(fact.text)
         ),
         *(
             Notice("emergency", f"Line {trouble.line} has long delays.", trouble, is_announced=False)

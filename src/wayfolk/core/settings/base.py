@@ -107,7 +107,10 @@ def read_toml(path: Path, *, remedy: str) -> dict[str, Any]:
 
 def _with_plain_names(value: Any) -> Any:
     if isinstance(value, dict):
-        plain = {name.lower(): _with_plain_names(item) for name, item in value.items()}
+        plain = {
+            name.lower(): item if name.lower() == "extra_body" else _with_plain_names(item)
+            for name, item in value.items()
+        }
         if len(plain) < len(value):
             raise ExplainedError("has a name that is given twice, in different letter case. Remove one.")
         return plain

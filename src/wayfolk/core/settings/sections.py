@@ -1,5 +1,6 @@
 """The sections of a study that describe people and their world."""
 
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -181,6 +182,11 @@ class Observed(Settings):
     @property
     def given(self) -> list[str]:
         return [name for name, value in self if value and name not in ("zones", "held_out")]
+
+
+def is_personal(text: str) -> bool:
+    """A fact about a person calls them Sam. Any other is news."""
+    return bool(re.search(r"\bSam\b", text))
 
 
 class Fact(Dated):

@@ -142,6 +142,14 @@ def known_weights(name: str) -> Weights | None:
     return next((it for short, it in known if name.lower() in (short, it.repository.lower())), None)
 
 
+def download_mb(name: str) -> int | None:
+    """Return how much must be fetched before a model can be asked, or None if only the hub could say."""
+    if found := not (known_weights(name) or name.lower().endswith(".gguf")) and REPOSITORY.fullmatch(name):
+        return 0 if _pin_of(found[1], (found[2] or "").upper()).exists() else None
+    weights = find_weights(name)
+    return weights.download_mb if isinstance(weights, Weights) and not weights.is_in_the_cache else 0
+
+
 def find_weights(name: str) -> Weights | WeightsFile:
     """Take a short name in any letter case, a GGUF file, or `owner/repository[:quantisation]`."""
     if weights := known_weights(name):
@@ -166,12 +174,13 @@ def _checked_file(path: Path) -> WeightsFile:
     return WeightsFile(path)
 
 
+def _pin_of(repository: str, quantisation: str) -> Path:
+    return cache_folder("models") / f"{repository.replace('/', '--')}--{quantisation}.json"
+
+
 def _pinned(repository: str, quantisation: str) -> Weights:
     """The revision that is found first is kept, so that later runs need no network and get the same model."""
-    pin, kind = (
-        cache_folder("models") / f"{repository.replace('/', '--')}--{quantisation}.json",
-        TypeAdapter(Weights),
-    )
+    pin, kind = _pin_of(repository, quantisation), TypeAdapter(Weights)
     try:
         return kind.validate_json(pin.read_bytes())
     except (OSError, ValueError):

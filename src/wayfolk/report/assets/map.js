@@ -101,7 +101,7 @@ class CityMap {
     this.highlight(thing?.features() ?? []);
     this.follow(thing?.kind === "person" ? thing.id : null);
     if (!thing) return;
-    const rest = others.filter((it) => it !== thing), hasDetails = this.city.loads || thing.kind === "person";
+    const rest = others.filter((it) => it !== thing), hasDetails = this.city.loads || ["person", "area"].includes(thing.kind);
     this.card.replaceChildren(el("div", {},
       el("header", {}, el("h3", {}, thing.title), Object.assign(button("×", () => this.show(null), "close"), { ariaLabel: "Close" })),
       rest.length > 0 && el("p", { className: "chips" }, "Also here: ", rest.map((it) => button(it.title, () => this.show(it, others)))),

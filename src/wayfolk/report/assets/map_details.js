@@ -47,6 +47,9 @@ function lineAt(city, line) {
   const ridersOf = (loads) => new Map(loads.riders.filter(([id]) => id === line.id).map(([, section, riders]) => [section, riders]));
   const riders = (city.loads ?? []).map(ridersOf), busiest = Math.max(1, ...riders.flatMap((its) => [...its.values()]));
   const width = (section) => (riders.length ? 2 + (7 * (riders.at(-1).get(section) ?? 0)) / busiest : 4);
+  // The tables know a line by its name, and so add up those of two feeds that share one.
+  const isNamesake = city.lines.some((it) => it !== line && it.name === line.name);
+  const ridesOf = (loads) => (isNamesake ? sum(loads.boardings.filter((row) => row[1] === line.id).map((row) => row[2])) : loads.rides[line.name] ?? 0);
   const along = (course) => cardChart(`On board ${line.name} towards ${stopName(course.at(-1), 1)}`, {
     kind: "bars", names: course.map((section) => stopName(section, 0)), unit: "riders a day, on leaving",
     series: riders.map((its, side) => ({
@@ -58,7 +61,7 @@ function lineAt(city, line) {
     kind: "line", title: capitalised(line.name), line,
     features: () => line.sections.filter((it) => city.sections[it][3]).map((it) => highlight(unpack(city.sections[it][2]), line.colour, width(it))),
     details: () => [
-      totals(city, "rides a day", (loads) => loads.rides[line.name] ?? 0, city.differences?.lines.includes(line.name)),
+      totals(city, "rides a day", ridesOf, city.differences?.lines.includes(line.name)),
       ...line.courses.map(along),
     ],
   };

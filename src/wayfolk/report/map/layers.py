@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from wayfolk.core.settings.changes import Change
+from wayfolk.core.settings.changes import AddRoad, Change
 from wayfolk.evaluation.comparison import Comparison
 from wayfolk.evaluation.pairing import Pair
 from wayfolk.report.charts import MODE_COLOURS
@@ -48,14 +48,13 @@ class CityLayers:
         }
 
     def of_a_comparison(self, found: Comparison, pairs: Sequence[Pair]) -> Layers:
-        base, other = map(self._loads, zip(*pairs, strict=True))
         shared = {_undated(it) for it in pairs[0][0].study.changes}
         new = [it for it in self._city.scenario.targets if _undated(it.change) not in shared]
+        loads = self._side_by_side(found, pairs) if _share_a_network(*pairs[0]) else {}
         return {
-            "loads": [base.as_layer("Base"), other.as_layer("Scenario")],
+            "differences": {"streets": [], "sections": [], "lines": []},
+            **loads,
             "marks": marks_of(self._city, new, self._prepared.streets),
-            "differences": clear_differences(base, other)
-            | {"lines": [name for name, it in found.lines.items() if it.is_clear]},
             "areas": [
                 [
                     it.name,
@@ -75,8 +74,26 @@ class CityLayers:
     def people(self, run: Run, date: dt.date, who: pl.Expr) -> Layers:
         return day.people_layer(run, date, who, self._sections, self._router, self._prepared.region)
 
+    def _side_by_side(self, found: Comparison, pairs: Sequence[Pair]) -> Layers:
+        base, other = map(self._loads, zip(*pairs, strict=True))
+        lines = [name for name, it in found.lines.items() if it.is_clear]
+        return {
+            "loads": [base.as_layer("Base"), other.as_layer("Scenario")],
+            "differences": clear_differences(base, other) | {"lines": lines},
+        }
+
     def _loads(self, runs: Sequence[Run]) -> Loads:
         return Loads.of(runs, self._dates, self._rebuilt.streets, self._sections)
+
+
+def _share_a_network(base: Run, other: Run) -> bool:
+    """Say whether the base's streets, lines and stops all have the same numbers in the other run."""
+    files, its_files = (
+        {name: it for name, it in run.manifest.inputs.items() if name.startswith(("map", "feed "))}
+        for run in (base, other)
+    )
+    roads, its_roads = ([it for it in run.study.changes if isinstance(it, AddRoad)] for run in (base, other))
+    return files == its_files and roads == its_roads[: len(roads)]
 
 
 def _undated(change: Change) -> str:

@@ -9,10 +9,9 @@ import numpy as np
 import polars as pl
 
 from wayfolk.city.streets.graph import Streets
-from wayfolk.core.arrays import Floats, sum_within
+from wayfolk.core.arrays import NORMAL, Floats, sum_within
 from wayfolk.core.clock import DAY_START_S, HOUR_S
 from wayfolk.core.hourly import HOURS
-from wayfolk.evaluation.intervals import NORMAL
 from wayfolk.report.map.background import edges_shown
 from wayfolk.report.map.encoding import Layers
 from wayfolk.report.map.transit import Sections

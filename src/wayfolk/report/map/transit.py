@@ -158,5 +158,9 @@ def _stops(timetable: Timetable) -> pl.DataFrame:
     spans = (
         (pl.col(it).max() - pl.col(it).min()).over(pl.col("name").str.to_lowercase()) for it in ("lon", "lat")
     )
-    called = pl.when(pl.max_horizontal(spans) <= ONE_SPOT_DEGREES).then("name").otherwise("stop_id")
+    called = (
+        pl.when(pl.max_horizontal(spans) <= ONE_SPOT_DEGREES)
+        .then("name")
+        .otherwise(pl.col("feed") + ":" + pl.col("stop_id"))
+    )
     return timetable.stops.with_row_index().select("index", "name", called.alias("called"), "lon", "lat")
