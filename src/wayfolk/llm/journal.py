@@ -4,7 +4,7 @@ import json
 import sqlite3
 import threading
 from contextlib import suppress
-from dataclasses import astuple, dataclass, fields
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -109,7 +109,7 @@ class Journal:
             entry.outcome,
             entry.failure,
         )
-        values = (*row, seconds is None, seconds or 0.0, *astuple(entry.reply))
+        values = (*row, seconds is None, seconds or 0.0, *vars(entry.reply).values())
         self._query(f"INSERT OR IGNORE INTO calls VALUES (NULL{', ?' * len(values)})", *values)
 
     def adopt(self, other: Path) -> None:

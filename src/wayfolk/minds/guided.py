@@ -18,7 +18,7 @@ from wayfolk.memory.bank import FULL_WEIGHT_MINUTES
 from wayfolk.minds.decision_log import Account
 from wayfolk.minds.mind import Context, Experiences, Mind, Reflection, Shifts
 from wayfolk.minds.panel.accounts import Evaluation, account_of
-from wayfolk.minds.panel.briefs import Brief, brief_for
+from wayfolk.minds.panel.briefs import Brief, Briefer
 from wayfolk.minds.panel.reasoning import reason_about
 from wayfolk.minds.panel.reflection import reflect_on
 from wayfolk.minds.panel.thoughts import MEMORY_WEIGHT, Thinker, shifts_from
@@ -42,9 +42,10 @@ class GuidedMind(Mind):
     def weigh(self, choices: ChoiceSet, situation: Situation) -> Shifts:
         starts = group_offsets(choices.offers.choice, len(choices))[1:-1]
         rows = np.split(np.arange(len(choices.offers)), starts)
+        briefer = Briefer(situation, self._context.knowledge, choices)
 
         def evaluate(n: int) -> Evaluation | None:
-            brief = brief_for(situation, self._context.knowledge, choices, n, rows[n])
+            brief = briefer.brief(n, rows[n])
             try:
                 found = self._evaluate(brief, int(choices.person[n]), choices.offers[rows[n]], situation)
             except NoAnswerError:

@@ -32,6 +32,7 @@ class Endpoints:
     def __init__(self, urls: Sequence[str], asking: Asking) -> None:
         self._asking, self._not_before, self._answers = asking, 0.0, 0
         self._keys = {url: _key_for(url, asking.key_variable) for url in urls}
+        self._addresses = {url: httpx2.URL(f"{url}/chat/completions") for url in urls}
         tls = httpx2.create_ssl_context()
         # A client for each slot: one shared pool would spend longer on its books than on the requests.
         self._clients = [
@@ -98,7 +99,7 @@ class Endpoints:
         headers = {"Authorization": f"Bearer {self._keys[url]}"} if self._keys[url] else {}
         try:
             time.sleep(max(self._not_before - time.monotonic(), 0))
-            return url, client.post(f"{url}/chat/completions", json=body, headers=headers)
+            return url, client.post(self._addresses[url], json=body, headers=headers)
         except httpx2.ReadTimeout:
             # It may still be finished and billed, so it counts as all that it could cost.
             raise OutageError(f"no reply within {self._asking.timeout_s:g} s", highest_cost(body)) from None

@@ -28,14 +28,20 @@ class Knowledge:
     def __init__(self, entries: Sequence[Entry], embed: Embed, *, count: int) -> None:
         self._entries, self._embed, self._count = entries, embed, count
         self._likeness = lru_cache(_CUES_KEPT)(lambda cue: self._questions @ _unit(embed(cue)))
+        self._recalled = lru_cache(_CUES_KEPT)(self._recall)
+
+    def prepare(self) -> None:
+        """Embed the entries ahead of need."""
+        _ = self._questions
 
     def recall(self, cues: Sequence[str]) -> list[str]:
         """Return the answers whose questions are nearest in meaning to each cue in turn.
 
         Cues should be short and common to many people, since each distinct one is embedded.
         """
-        if not self._entries or not cues:
-            return []
+        return list(self._recalled(tuple(cues))) if self._entries and cues else []
+
+    def _recall(self, cues: tuple[str, ...]) -> list[str]:
         likeness = np.array([self._likeness(cue) for cue in cues])
         ranked = np.argsort(-likeness, axis=1, kind="stable")[:, : self._count]
         is_close = np.take_along_axis(likeness, ranked, axis=1) >= _LEAST_LIKENESS

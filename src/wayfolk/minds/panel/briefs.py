@@ -3,6 +3,8 @@
 import datetime as dt
 from dataclasses import dataclass
 
+import numpy as np
+
 from wayfolk.core.arrays import Ints, Keys
 from wayfolk.core.vocabulary import Occupation, Sex
 from wayfolk.memory.bank import Memory, Verdict
@@ -68,28 +70,39 @@ class Brief:
         return f"{self.options[option]}, recalled as {verdict}" if verdict else str(self.options[option])
 
 
-def brief_for(
-    situation: Situation, knowledge: Knowledge, choices: ChoiceSet, choice: int, offers: Ints
-) -> Brief:
-    people, person, date = situation.people, int(choices.person[choice]), choices.date
-    recalled, facts = recall_for(situation, choices, choice, offers), situation.facts.held_by(person, date)
-    subjects = look_up(situation.town.city, choices.offers.subjects[offers].ravel())
-    question = _QUESTIONS[choices.kind].format(choices.about[choice])
-    # Without the names of places, a few cues serve everyone.
-    plain = _QUESTIONS[choices.kind].format(choices.about[choice].partition(" at ")[0]).partition(" (")[0]
-    return Brief(
-        key=choices.key[[choice]],
-        persona=persona(people, person),
-        facts=facts,
-        question=f"It is {date:%A}, and Sam decides {question}.",
-        constraints=_CONSTRAINTS[choices.kind].format(vehicles=vehicles(people, person)),
-        options=[Option.of(choices, offer, subjects) for offer in offers],
-        verdicts=verdicts_on(choices.offers[offers], person, situation.experience, recalled)
-        if situation.study.has_verdicts
-        else [""] * len(offers),
-        recalled=recalled,
-        known=knowledge.recall(cues_for(people, person, date, plain, [fact.text for fact in facts])),
-    )
+class Briefer:
+    """Writes the brief of any choice in a set. What they have in common is looked up once."""
+
+    def __init__(self, situation: Situation, knowledge: Knowledge, choices: ChoiceSet) -> None:
+        self._situation, self._knowledge, self._choices = situation, knowledge, choices
+        self._subjects = look_up(situation.town.city, np.unique(choices.offers.subjects))
+
+    def brief(self, choice: int, offers: Ints) -> Brief:
+        situation, choices = self._situation, self._choices
+        people, person, date = situation.people, int(choices.person[choice]), choices.date
+        recalled, facts = (
+            recall_for(situation, choices, choice, offers),
+            situation.facts.held_by(person, date),
+        )
+        about = choices.about[choice]
+        question = _QUESTIONS[choices.kind].format(about)
+        # Without the names of places, a few cues serve everyone.
+        plain = _QUESTIONS[choices.kind].format(about.partition(" at ")[0]).partition(" (")[0]
+        return Brief(
+            key=choices.key[[choice]],
+            persona=persona(people, person),
+            facts=facts,
+            question=f"It is {date:%A}, and Sam decides {question}.",
+            constraints=_CONSTRAINTS[choices.kind].format(vehicles=vehicles(people, person)),
+            options=[Option.of(choices, offer, self._subjects) for offer in offers.tolist()],
+            verdicts=verdicts_on(choices.offers[offers], person, situation.experience, recalled)
+            if situation.study.has_verdicts
+            else [""] * len(offers),
+            recalled=recalled,
+            known=self._knowledge.recall(
+                cues_for(people, person, date, plain, [fact.text for fact in facts])
+            ),
+        )
 
 
 def persona(people: People, person: int) -> str:

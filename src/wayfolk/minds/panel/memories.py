@@ -26,6 +26,11 @@ _PLANNING_S = 7 * HOUR_S
 def recall_for(situation: Situation, choices: ChoiceSet, choice: int, offers: Ints) -> list[Memory]:
     """Each line and place is ranked apart, or yesterday's route would crowd out the one that is avoided."""
     person, store = int(choices.person[choice]), situation.state.store
+    on_offer = store.about(person, choices.offers.subjects[offers].ravel().tolist())
+    general = store.general(person).split(lambda memory: memory.is_thought)
+    general.sort(key=lambda found: not found.memories[0].is_thought)
+    if not (groups := [*on_offer.split(lambda memory: memory.subject), *general]):
+        return []
     if choices.time_s is None or choices.position is None:
         time_s, (lon, lat) = _PLANNING_S, situation.places.position(situation.people.home[[person]])[0]
     else:
@@ -34,12 +39,9 @@ def recall_for(situation: Situation, choices: ChoiceSet, choice: int, offers: In
     text = f"On {choices.date:%A} {part_of_day(time_s)}, {choices.about[choice]}: {options}"
     cue = Cue(text, choices.date.toordinal(), time_s, (lon, lat))
     weights = Weights.of(situation.study.learning.recall)
-    on_offer = store.about(person, choices.offers.subjects[offers].ravel().tolist())
-    general = store.general(person).split(lambda memory: memory.is_thought)
-    general.sort(key=lambda found: not found.memories[0].is_thought)
     return [
         found.memory
-        for group in (*on_offer.split(lambda memory: memory.subject), *general)
+        for group in groups
         for found in recall(group, cue, weights, situation.embed, count=_RECALLED)
     ]
 

@@ -5,8 +5,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Self
 
-import numpy as np
-
 from wayfolk.core.clock import count_of
 from wayfolk.core.modes import Mode
 from wayfolk.minds.panel.aspects import Aspect, aspects_of
@@ -31,13 +29,14 @@ class Option:
 
     @classmethod
     def of(cls, choices: ChoiceSet, offer: int, subjects: Mapping[int, Subject]) -> Self:
-        its, label = choices.offers[offer : offer + 1], choices.labels[int(offer)]
-        name, action = _words(choices.kind, label, choices.about[int(its.choice[0])])
+        offers, topics = choices.offers, int(choices.offers.topics[offer])
+        name, action = _words(choices.kind, choices.labels[offer], choices.about[int(offers.choice[offer])])
         aspects = aspects_of(
-            (TOPICS[column] for column in np.flatnonzero(its.by_topic[0])),
-            (subjects[identity] for identity in its.subjects[0].tolist() if identity in subjects),
+            (topic for bit, topic in enumerate(TOPICS) if topics >> bit & 1),
+            (subjects[identity] for identity in offers.subjects[offer].tolist() if identity in subjects),
         )
-        return cls(choices.kind, name, action, its.minutes[0], its.price[0], its.distance_m[0], aspects)
+        minutes, price, distance_m = offers.minutes[offer], offers.price[offer], offers.distance_m[offer]
+        return cls(choices.kind, name, action, minutes, price, distance_m, aspects)
 
     @property
     def measures(self) -> list[str]:
