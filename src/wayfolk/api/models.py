@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
+from functools import partial
 from pathlib import Path
 
 from wayfolk.core.errors import InputError, ModelError
@@ -82,13 +83,12 @@ def open_minds(
     """This rates the study's facts. Agents' tools stay connected until `resources` is closed."""
     study, context = prepared.study, None
     if asker:
-        prompter, ratings = (
-            Prompter(asker, templates or read_templates(study.asking.templates), seed=study.seed),
-            None,
-        )
-        if study.preset == "survey" or MINDS[study.mind] == ModelUse.FACTS:
-            ratings = FactRatings(prompter, prepared.facts, gain=study.gain, progress=prepared.progress)
+        prompter = Prompter(asker, templates or read_templates(study.asking.templates), seed=study.seed)
         knowledge = Knowledge(prepared.knowledge, prepared.embed, count=study.knowledge.recalled)
+        ratings = None
+        if study.preset == "survey" or MINDS[study.mind] == ModelUse.FACTS:
+            rate = partial(FactRatings, prompter, prepared.facts, gain=study.gain, progress=prepared.progress)
+            ratings = asker.meanwhile(rate, knowledge.prepare)[0] if study.has_briefs else rate()
         context = Context(study, prompter, ratings, knowledge, prepared.progress, resources or ExitStack())
     return Minds(study, prepared.town, context, own)
 
@@ -113,4 +113,5 @@ def open_asker(
             cache = stack.enter_context(closing(Journal(model.journal)))
         elif is_cached:
             cache = stack.enter_context(closing(shared_cache()))
-        yield Asker(model, journal=journal, cache=cache, meter=meter, slots=slots)
+        with closing(Asker(model, journal=journal, cache=cache, meter=meter, slots=slots)) as asker:
+            yield asker

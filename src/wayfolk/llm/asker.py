@@ -6,7 +6,7 @@ import threading
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import replace
 from typing import TypeVar
 
@@ -20,6 +20,7 @@ from wayfolk.llm.thinking import Room
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Other = TypeVar("Other")
 
 REASONING_TEMPERATURE, FINAL_TEMPERATURE = 0.7, 0.1  # Zhang, Hu and Wang (2025), section 3.2.4.
 TRIES = 4
@@ -31,8 +32,10 @@ _TRIAL = Prompt("Answer briefly.", "Ice is colder than steam.", "So steam is", p
 class BaseAsker(ABC):
     """What minds put their questions to."""
 
-    name: str
-    slots: int
+    def __init__(self, name: str, slots: int) -> None:
+        self.name, self.slots = name, slots
+        # Twice as many, so that a question is ready whenever a slot comes free.
+        self._threads, self._turn = ThreadPoolExecutor(2 * slots), threading.Lock()
 
     @abstractmethod
     def rate(self, prompt: Prompt, word: str, rival: str) -> float:
@@ -47,20 +50,41 @@ class BaseAsker(ABC):
         return json.loads(self.write(prompt, max_tokens=max_tokens, temperature=temperature, seed=seed))
 
     def map(self, work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-        """Do work that asks questions, on enough threads to keep the model's slots full."""
+        """Do work that asks questions, on enough threads to keep the model's slots full.
+
+        Callers are served whole and in turn, so that one has questions waiting while another works with its
+        answers. They share the threads, so `work` must not call `map` itself.
+        """
         if self.slots == 1:
             return [work(item) for item in items]
-        # Twice as many, so that a question is ready whenever a slot comes free.
-        with ThreadPoolExecutor(2 * self.slots) as pool:
+        futures = list[Future[Result]]()
+        try:
+            with self._turn:
+                futures.extend(self._threads.submit(work, item) for item in items)
+            return [future.result() for future in futures]
+        except BaseException as error:
+            self.stop(error)
+            wait([future for future in futures if not future.cancel()])
+            raise
+
+    def meanwhile(self, asking: Callable[[], Result], other: Callable[[], Other]) -> tuple[Result, Other]:
+        """Do other work while `asking` waits for a server. A model with one slot has them done in turn."""
+        if self.slots == 1:
+            return asking(), other()
+        with ThreadPoolExecutor(1) as pool:
             try:
-                return list(pool.map(work, items))
+                asked, done = pool.submit(asking), other()
+                return asked.result(), done
             except BaseException as error:
                 self.stop(error)
-                pool.shutdown(cancel_futures=True)
                 raise
 
     def stop(self, cause: BaseException) -> None:  # noqa: B027
         """Ask nothing more."""
+
+    def close(self) -> None:
+        """Let the threads end."""
+        self._threads.shutdown(cancel_futures=True)
 
 
 class Asker(BaseAsker):
@@ -72,8 +96,8 @@ class Asker(BaseAsker):
     def __init__(
         self, model: Model, *, journal: Journal, cache: Journal | None, meter: Meter, slots: int
     ) -> None:
-        self.name, self.meter = model.name, meter
-        self._model, self._journal, self._cache, self.slots = model, journal, cache, slots
+        super().__init__(model.name, slots)
+        self._model, self._journal, self._cache, self.meter = model, journal, cache, meter
         self._lock, self._detecting = threading.Lock(), threading.Lock()
         self._under_way: dict[str, Future[Entry]] = {}
         self._stop: BaseException | None = None
@@ -188,10 +212,9 @@ class Asker(BaseAsker):
                 entry = Entry(reply, "failed" if is_last else "retried", str(failure))
             else:
                 entry = Entry(reply, "repaired" if retries else "answered")
+            text, seconds = as_json(request), time.perf_counter() - started
             for journal in filter(None, (self._journal, self._cache)):
-                journal.add(
-                    key, self.name, prompt.purpose, as_json(request), entry, time.perf_counter() - started
-                )
+                journal.add(key, self.name, prompt.purpose, text, entry, seconds)
             if not failure or is_last:
                 break
             if isinstance(failure, _MisshapenError):

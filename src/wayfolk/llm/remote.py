@@ -3,23 +3,26 @@
 import asyncio
 import itertools
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 from wayfolk.llm.asker import BaseAsker
 from wayfolk.llm.model import Prompt
 
 Question = tuple[int, str, tuple[Any, ...], dict[str, Any]]
+Send = Callable[[str, tuple[Any, ...], dict[str, Any]], Any]
 _POLL_S = 0.2
 
 
-@dataclass
 class RemoteAsker(BaseAsker):
     """The worker's end."""
 
-    name: str
-    slots: int
-    send: Callable[[str, tuple[Any, ...], dict[str, Any]], Any]
+    def __init__(self, name: str, slots: int, send: Send) -> None:
+        super().__init__(name, slots)
+        self._send = send
+
+    def __reduce__(self) -> tuple[type[Self], tuple[str, int, Send]]:
+        """Threads cannot be sent to another process, so it starts its own."""
+        return type(self), (self.name, self.slots, self._send)
 
     def rate(self, prompt: Prompt, word: str, rival: str) -> float:
         return self._ask("rate", prompt, word, rival)
@@ -28,7 +31,7 @@ class RemoteAsker(BaseAsker):
         return self._ask("write", prompt, max_tokens=max_tokens, temperature=temperature, seed=seed)
 
     def _ask(self, method: str, *arguments: Any, **options: Any) -> Any:
-        if isinstance(outcome := self.send(method, arguments, options), Exception):
+        if isinstance(outcome := self._send(method, arguments, options), Exception):
             raise outcome
         return outcome
 
