@@ -7,7 +7,7 @@ import polars as pl
 
 from wayfolk.city.land_use.nearby import Seekers
 from wayfolk.core import keyed
-from wayfolk.core.arrays import Floats, Ints, Keys, is_first, rank_within
+from wayfolk.core.arrays import Bools, Floats, Ints, Keys, is_first, rank_within
 from wayfolk.core.clock import MINUTE_S, is_weekend
 from wayfolk.core.vocabulary import Activity, Occupation
 from wayfolk.evidence.library import PURPOSES
@@ -73,7 +73,7 @@ def choose_places(situation: Situation, outlines: Agenda, decide: Decide) -> Age
     place, is_fixed, chains = agenda.place.copy(), agenda.place >= 0, agenda.chains
     fixed = np.flatnonzero(is_fixed)
     goal = place[fixed[np.searchsorted(fixed, np.arange(len(agenda)))]]
-    turn, occurrence, spare_s = chains.count_so_far(~is_fixed), chains.occurrence, spare_time_s(agenda)
+    turn, occurrence, spare_s = _turns(chains, ~is_fixed), chains.occurrence, spare_time_s(agenda)
     reached = place.copy()  # Where each person is after an activity, even if it found no place.
     for nth in range(1, turn.max(initial=0) + 1):
         its = agenda[rows := np.flatnonzero(~is_fixed & (turn == nth))]
@@ -83,6 +83,12 @@ def choose_places(situation: Situation, outlines: Agenda, decide: Decide) -> Age
         place[rows] = _choose_bands(situation, its, seekers, key, spare_s[rows], decide)
         reached[rows] = np.where(place[rows] >= 0, place[rows], reached[rows - 1])
     return replace(agenda, place=place)
+
+
+def _turns(chains: Chains, is_open: Bools) -> Ints:
+    """Short days start at different turns, so that the last turns still give a server enough to do."""
+    needed = np.bincount(chains.day, is_open).astype(np.int64)[chains.day]
+    return chains.count_so_far(is_open) + chains.day % (needed.max(initial=0) - needed + 1)
 
 
 def duty_shares(situation: Situation, who: Ints) -> Floats:
