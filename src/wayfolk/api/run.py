@@ -91,7 +91,8 @@ def run(
     model, has_reader = model if study.needs_model else None, not model and study.reader != study.model
 
     with ExitStack() as stack:
-        enter, slots = stack.enter_context, slots_at(study.base_url, study.asking)
+        # With one slot nothing is asked ahead, for which a replayed journal might have no reply.
+        enter, slots = stack.enter_context, 1 if replay else slots_at(study.base_url, study.asking)
         with stopwatch.timing("the city and its people"):
             if study.needs_model and not model:
                 is_wordy = study.model_use == ModelUse.TOOLS or study.has_full_prompts

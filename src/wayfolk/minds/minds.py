@@ -9,7 +9,7 @@ import polars as pl
 from wayfolk.core.arrays import Bools, Ints
 from wayfolk.core.errors import InputError
 from wayfolk.core.settings.study import Study
-from wayfolk.core.vocabulary import MINDS, DecidedBy, ModelUse
+from wayfolk.core.vocabulary import MINDS, PANEL_MINDS, DecidedBy, ModelUse
 from wayfolk.minds.mind import Context, Mind
 from wayfolk.people.population import choose_panel
 from wayfolk.people.town import Town
@@ -38,6 +38,8 @@ class Minds:
         self.reads_facts, self.reads_memories = self._having("reads_facts"), self._having("reads_memories")
         self.ignores_habits, self.writes_plans = self._having("ignores_habits"), self._having("writes_plans")
         self.feels_evidence = ~self.reads_facts | self._having("keeps_evidence")
+        self.asks_alone = np.array([mind.name in PANEL_MINDS for mind in self.all])[self.of_person]
+        """The model is asked about each of their choices."""
         self.panel = np.flatnonzero(self.reads_memories)
 
     def among(self, people: Bools) -> list[tuple[Mind, Ints]]:

@@ -70,6 +70,14 @@ class BuiltInWorld:
     def expect(self, planned: Itineraries) -> None:
         self._fleet.loads.expect(planned.legs[planned.legs.mode == Mode.TRANSIT])
 
+    def twin(self) -> "BuiltInWorld":
+        """Delays are keyed, so the twin has the same. Only who finds room in a full vehicle can differ."""
+        twin = BuiltInWorld(self._city, self._conditions, seed=self._seed, weight=self._weight)
+        twin._roads = self._roads
+        twin.begin(self._date, self._weather)
+        twin._now_s = DAY_END_S
+        return twin
+
     def earliest_departure_s(self, mode: Ints) -> Ints:
         return np.full(len(mode), DAY_START_S)
 

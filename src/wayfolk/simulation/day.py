@@ -21,12 +21,13 @@ from wayfolk.planning.schedules import drop_placeless, make_valid
 from wayfolk.planning.situation import Situation, State
 from wayfolk.planning.tours import choose_modes
 from wayfolk.runs.run import Run
+from wayfolk.simulation.asking_ahead import travel_asking_ahead
 from wayfolk.simulation.learning import encounters, learn, nights_after
 from wayfolk.simulation.narration import memories_of, observations_of
 from wayfolk.simulation.response import with_responses
 from wayfolk.simulation.road_day import MeetsTraffic, meet_traffic
 from wayfolk.simulation.simulation import FEWEST_IN_A_BATCH, Simulation
-from wayfolk.simulation.travel import LivedDay, travel
+from wayfolk.simulation.travel import LivedDay
 from wayfolk.tools.experience import reviews_table
 from wayfolk.tools.snapshot import Snapshot
 from wayfolk.traffic.assignment import Traffic
@@ -76,7 +77,8 @@ def live_day(simulation: Simulation, state: State, date: dt.date, past: Run | No
         if isinstance(world, MeetsTraffic):
             world.meet(roads)
         world.begin(date, prepared.weather_on(date))
-        lived = travel(situation, routes, world, (chooser := Chooser(situation, minds)).decide)
+        chooser = Chooser(situation, minds)
+        lived = travel_asking_ahead(situation, routes, world, chooser, prepared.incidents)
         record.add(chooser.finish())
 
     with step("learning"):

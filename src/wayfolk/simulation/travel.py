@@ -38,26 +38,29 @@ class LivedDay:
 
 def travel(situation: Situation, routes: Routes, world: World, decide: Decide) -> LivedDay:
     """Whoever is due chooses a route and sets off, and the world says what became of them."""
-    travellers, now_s = _Travellers(situation, routes), DAY_START_S
-    if isinstance(world, ReadsPlans):
-        world.expect(routes.options[is_first(routes.options.options.query)])
-    seen, seen_row, stranded = list[Observations](), [], None
+    travellers, now_s = _Travellers(situation, routes, world, decide), DAY_START_S
     while now_s < DAY_END_S or (travellers.leave_s <= DAY_END_S).any():
-        due = np.flatnonzero(travellers.leave_s < now_s + world.tick_s)
-        departures = [
-            travellers.set_off(due, world, decide),
-            *([travellers.go_on(stranded)] if stranded else []),
-        ]
-        now_s, observations = world.advance(Departures.concat(departures))
-        seen.append(observations)
-        seen_row.append(travellers.at[observations.person])
-        travellers.arrive(observations[observations.event == Event.ARRIVED])
-        stranded = observations[np.isin(observations.event, MISHAPS)]
-    return travellers.as_lived(Observations.concat(seen), np.concatenate(seen_row))
+        now_s = travellers.advance(np.flatnonzero(travellers.leave_s < now_s + world.tick_s))
+    return travellers.as_lived()
+
+
+def preview(situation: Situation, routes: Routes, twin: World, decide: Decide, who: Bools) -> None:
+    """Put the choices that these people will meet to `decide`, in a few large rounds and not tick by tick.
+
+    Each keeps their own clock in the world's `twin`. Whoever goes by transit, and so may have a route to
+    choose, waits until nobody else can go on.
+    """
+    travellers = _Travellers(situation, routes, twin, decide)
+    while len(due := np.flatnonzero(who & (travellers.leave_s <= DAY_END_S))) or travellers.stranded:
+        has_no_choice = routes.days.mode[travellers.at[due] + 1] != Mode.TRANSIT
+        travellers.advance(due[has_no_choice] if has_no_choice.any() or travellers.stranded else due)
 
 
 class _Travellers:
-    def __init__(self, situation: Situation, routes: Routes) -> None:
+    def __init__(self, situation: Situation, routes: Routes, world: World, decide: Decide) -> None:
+        self._world, self._decide = world, decide
+        if isinstance(world, ReadsPlans):
+            world.expect(routes.options[is_first(routes.options.options.query)])
         planned, really, self._places = routes.days, situation.really, situation.places
         self._planned, self._routes = planned, RouteChooser(situation, routes)
         self._replanner = Replanner(planned, situation.hours, really.hours if really else None)
@@ -71,6 +74,19 @@ class _Travellers:
         self.leave_s = np.full(len(self.at), _NOT_DUE)
         self._settle(np.arange(len(self.at)), planned.start_s[self.at], planned.end_s[self.at])
         self._taken, self._mishaps = [Itineraries.none()], np.zeros(len(planned), dtype=np.int64)
+        self._seen, self._seen_row = list[Observations](), list[Ints]()
+        self.stranded: Observations | None = None
+        """The mishaps of those who have yet to find another way."""
+
+    def advance(self, due: Ints) -> int:
+        """Send off those who are due or stranded, and take in what the world saw. Return its time."""
+        departures = [self._set_off(due), *([self._go_on(self.stranded)] if self.stranded else [])]
+        now_s, seen = self._world.advance(Departures.concat(departures))
+        self._seen.append(seen)
+        self._seen_row.append(self.at[seen.person])
+        self._arrive(seen[seen.event == Event.ARRIVED])
+        self.stranded = seen[np.isin(seen.event, MISHAPS)]
+        return now_s
 
     def _settle(self, person: Ints, start_s: Ints, end_s: Ints) -> None:
         """Set when each is next ready to leave, which is early where another route might need it."""
@@ -78,7 +94,7 @@ class _Travellers:
         leeway_s = self._routes.leeway_s[self.at[person] + goes_on]
         self.leave_s[person] = np.where(goes_on, np.maximum(end_s - leeway_s, start_s), _NOT_DUE)
 
-    def set_off(self, person: Ints, world: World, decide: Decide) -> Departures:
+    def _set_off(self, person: Ints) -> Departures:
         if not len(person):
             return Departures.none()
         planned, lived, at, ready_s = self._planned, self._lived, self.at[person], self.leave_s[person]
@@ -89,8 +105,8 @@ class _Travellers:
         person, at, rows, ready_s = (column[~stays_on] for column in (person, at, rows, ready_s))
 
         # Where the world cannot begin a trip in the past, the person leaves on time and lingers outside.
-        able_s = np.maximum(ready_s, world.earliest_departure_s(planned.mode[rows]))
-        itineraries = self._routes.pick(planned.place[at], rows, able_s, decide)
+        able_s = np.maximum(ready_s, self._world.earliest_departure_s(planned.mode[rows]))
+        itineraries = self._routes.pick(planned.place[at], rows, able_s, self._decide)
         mode, is_free = itineraries.options.mode, self._routes.leeway_s[at + 1] > 0
         depart_s = np.where(is_free, np.clip(time_to_leave(itineraries), ready_s, DAY_END_S), ready_s)
         start_s = np.maximum(depart_s, able_s)
@@ -100,7 +116,7 @@ class _Travellers:
         self._taken.append(itineraries.answering(rows))
         return self._departures(person, start_s, self._places.position(planned.place[at]), itineraries)
 
-    def go_on(self, stranded: Observations) -> Departures:
+    def _go_on(self, stranded: Observations) -> Departures:
         rows, ready_s = self.at[stranded.person], stranded.end_s + 1
         self._mishaps[rows] += 1
         itineraries = self._routes.reroute(
@@ -115,13 +131,14 @@ class _Travellers:
         ends = np.stack([origin, self._places.position(goal.place)], axis=1)
         return Departures(person, depart_s, goal.due_s, goal.activity, ends, itineraries)
 
-    def arrive(self, arrivals: Observations) -> None:
+    def _arrive(self, arrivals: Observations) -> None:
         rows = self.at[arrivals.person]
         start_s, end_s, self._lived.found_closed[rows] = self._replanner.stay(rows, arrivals.end_s)
         self._lived.arrive_s[rows] = start_s
         self._settle(arrivals.person, start_s, end_s)
 
-    def as_lived(self, seen: Observations, seen_row: Ints) -> LivedDay:
+    def as_lived(self) -> LivedDay:
+        seen, seen_row = Observations.concat(self._seen), np.concatenate(self._seen_row)
         days, row = self._lived[self._is_begun], (np.cumsum(self._is_begun) - 1)[seen_row]
 
         def has(is_so: Bools) -> Bools:

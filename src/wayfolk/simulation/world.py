@@ -110,3 +110,9 @@ class World(Protocol):
 class ReadsPlans(Protocol):
     def expect(self, planned: Itineraries) -> None:
         """Take note of the day's planned trips. A world that has this is called just after `begin`."""
+
+
+@runtime_checkable
+class HasTwin(Protocol):
+    def twin(self) -> World:
+        """Return a throwaway copy of the day just begun, in which `advance` takes each trip to its end."""
