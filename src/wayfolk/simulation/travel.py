@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from wayfolk.core.arrays import Bools, Floats, Ints, is_first, is_last, sum_within
+from wayfolk.core.arrays import Bools, Floats, Ints, first_of_each, is_first, is_last, sum_within
 from wayfolk.core.clock import DAY_END_S, DAY_START_S
 from wayfolk.core.modes import Mode
 from wayfolk.core.vocabulary import DecidedBy
@@ -47,13 +47,21 @@ def travel(situation: Situation, routes: Routes, world: World, decide: Decide) -
 def preview(situation: Situation, routes: Routes, twin: World, decide: Decide, who: Bools) -> None:
     """Put the choices that these people will meet to `decide`, in a few large rounds and not tick by tick.
 
-    Each keeps their own clock in the world's `twin`. Whoever goes by transit, and so may have a route to
-    choose, waits until nobody else can go on.
+    Each keeps their own clock in the world's `twin`. Whoever may have a route to choose waits until nobody
+    else can go on.
     """
-    travellers = _Travellers(situation, routes, twin, decide)
+    travellers, one_way_until_s = _Travellers(situation, routes, twin, decide), _one_way_until_s(routes)
     while len(due := np.flatnonzero(who & (travellers.leave_s <= DAY_END_S))) or travellers.stranded:
-        has_no_choice = routes.days.mode[travellers.at[due] + 1] != Mode.TRANSIT
+        has_no_choice = travellers.leave_s[due] <= one_way_until_s[travellers.at[due] + 1]
         travellers.advance(due[has_no_choice] if has_no_choice.any() or travellers.stranded else due)
+
+
+def _one_way_until_s(routes: Routes) -> Ints:
+    """Return, by row, how late its trip can begin with no route to choose. It is 0 if there are several."""
+    options, until_s = routes.options.options, np.zeros(len(routes.days), dtype=np.int64)
+    np.maximum.at(until_s, options.query, routes.options.depart_s)
+    ways = np.bincount(options.query[first_of_each(options.query, options.identity)], minlength=len(until_s))
+    return np.where(routes.days.mode == Mode.TRANSIT, until_s * (ways == 1), DAY_END_S)
 
 
 class _Travellers:
