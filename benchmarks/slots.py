@@ -67,6 +67,7 @@ def main() -> None:
         print(f"{1 - seen[None] / seen.total():.0%} of requests had a fault")
         print(summary["model_usage"], summary["seconds"], summary["decided_by"], sep="\n")
         print("{invalid_days} invalid days, {fallback_decisions} fallbacks".format(**summary["counts"]))
+        print(*[it for it in summary["warnings"] if "asked ahead" in it] or ["Nothing was asked in vain"])
         return
     print("| Slots | Seconds a person-day, planning | Times faster than two |\n|---|---|---|")
     first = 0.0
