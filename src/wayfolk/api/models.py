@@ -89,6 +89,8 @@ def open_minds(
         if study.preset == "survey" or MINDS[study.mind] == ModelUse.FACTS:
             rate = partial(FactRatings, prompter, prepared.facts, gain=study.gain, progress=prepared.progress)
             ratings = asker.meanwhile(rate, knowledge.prepare)[0] if study.has_briefs else rate()
+        elif study.has_briefs:
+            knowledge.prepare()
         context = Context(study, prompter, ratings, knowledge, prepared.progress, resources or ExitStack())
     return Minds(study, prepared.town, context, own)
 

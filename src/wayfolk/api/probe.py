@@ -6,12 +6,11 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from wayfolk.api.models import open_model, slots_at
+from wayfolk.api.models import open_asker, open_model, slots_at
 from wayfolk.core.progress import Progress
 from wayfolk.core.settings.models import Asking, Budget
 from wayfolk.evaluation.probe import DIRECTIONS, can_choose_a_tool, can_fill_in_a_form, try_situations
 from wayfolk.evaluation.reading import can_read, cases, try_cases
-from wayfolk.llm.asker import Asker
 from wayfolk.llm.budget import Meter
 from wayfolk.llm.journal import Journal
 from wayfolk.llm.served.model import ServedModel
@@ -23,8 +22,11 @@ from wayfolk.minds.prompting import Prompter, read_templates
 def probe(name: str, base_url: list[str], asking: Asking, progress: Progress) -> dict[str, Any]:
     """Nothing comes from the cache, so the speed is the model's own."""
     templates, slots = read_templates(asking.templates), slots_at(base_url, asking)
-    with open_model(name, base_url, asking, progress) as model, closing(Journal(Path(":memory:"))) as journal:
-        asker = Asker(model, journal=journal, cache=None, meter=Meter(Budget()), slots=slots)
+    with (
+        open_model(name, base_url, asking, progress) as model,
+        closing(Journal(Path(":memory:"))) as journal,
+        open_asker(model, Meter(Budget()), slots, journal, is_cached=False) as asker,
+    ):
         prompter, ratings = (
             Prompter(asker, templates),
             "log-probabilities" if asker.has_log_odds else "scores from 1 to 5",

@@ -28,7 +28,9 @@ def travel_asking_ahead(
     """Live the day. A full vehicle can belie the preview, so `incidents` counts what was asked in vain."""
     minds = chooser.minds
     asker = minds.context and minds.context.prompter.asker
-    if not (asker and asker.slots > 1 and minds.asks_alone.any() and isinstance(world, HasTwin)):
+    # One person's questions come one by one in any case. A routing server would be asked everything twice.
+    can_gain = asker and asker.slots > 1 and minds.asks_alone.sum() > 1 and not situation.study.otp.url
+    if not (asker and can_gain and isinstance(world, HasTwin)):
         return travel(situation, routes, world, chooser.decide)
     foreseen, met = _Questions(Chooser(situation, minds)), _Questions(chooser)
     _, lived = asker.meanwhile(

@@ -5,13 +5,11 @@ step for each batch of households, on whichever worker is free, and adds what th
 """
 
 import datetime as dt
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 
 from wayfolk.core.arrays import Ints
 from wayfolk.minds.chooser import Chooser
 from wayfolk.minds.decision_log import Record
-from wayfolk.minds.mind import Experiences, Reflection
-from wayfolk.minds.minds import Minds
 from wayfolk.planning.activities import choose_outlines, choose_places
 from wayfolk.planning.agenda import Agenda
 from wayfolk.planning.joint import coincide, with_events
@@ -22,11 +20,10 @@ from wayfolk.planning.situation import Situation, State
 from wayfolk.planning.tours import choose_modes
 from wayfolk.runs.run import Run
 from wayfolk.simulation.asking_ahead import travel_asking_ahead
-from wayfolk.simulation.learning import encounters, learn, nights_after
-from wayfolk.simulation.narration import memories_of, observations_of
+from wayfolk.simulation.remembering import remember
 from wayfolk.simulation.response import with_responses
 from wayfolk.simulation.road_day import MeetsTraffic, meet_traffic
-from wayfolk.simulation.simulation import FEWEST_IN_A_BATCH, Simulation
+from wayfolk.simulation.simulation import Simulation
 from wayfolk.simulation.travel import LivedDay
 from wayfolk.tools.experience import reviews_table
 from wayfolk.tools.snapshot import Snapshot
@@ -117,40 +114,3 @@ def plan_morning(simulation: Simulation, situation: Situation, past: Run | None,
         past=past,
         new_reviews=reviews_table([], by="code"),
     )
-
-
-def remember(
-    simulation: Simulation, situation: Situation, lived: LivedDay, record: Record, past: Run | None
-) -> tuple[State, list[tuple[int, str, str]]]:
-    """Everyone learns in arrays. The panel also puts the day into words, and reflects on it."""
-    experience, city, rows = learn(situation, lived, record.lessons), situation.town.city, []
-    if len(panel := simulation.minds.panel):
-        rides, count = encounters(lived, city), 1 + len(past.dates if past else ())
-        days = [
-            Experiences(
-                person,
-                count,
-                observations_of(person, lived, city),
-                memories_of(person, situation.date, lived, rides[rides.person == person], experience, city),
-            )
-            for person in panel.tolist()
-        ]
-        batches = [
-            days[first : first + FEWEST_IN_A_BATCH] for first in range(0, len(days), FEWEST_IN_A_BATCH)
-        ]
-        done = [one for batch in simulation.map(_reflect, situation, batches) for one in batch]
-        for day, reflection in sorted(done, key=lambda pair: pair[0].person):
-            situation.state.store.put(day.person, reflection.memories)
-            told = [*(("observation", text) for text in day.observations), *reflection.new]
-            rows += [(day.person + 1, kind, text) for kind, text in told]
-    experience.fade()
-    nights, today = nights_after(lived), situation.date.toordinal()
-    return replace(situation.state, experience=experience, nights=nights, yesterday=today), rows
-
-
-def _reflect(
-    situation: Situation, minds: Minds, days: list[Experiences]
-) -> list[tuple[Experiences, Reflection]]:
-    own = [[day for day in days if minds.of_person[day.person] == n] for n in range(len(minds.all))]
-    each = ((its, mind.reflect(its, situation)) for mind, its in zip(minds.all, own, strict=True) if its)
-    return [pair for its, reflections in each for pair in zip(its, reflections, strict=True)]
