@@ -7,10 +7,10 @@ import polars as pl
 import pytest
 
 import wayfolk
-from wayfolk.calibration.adjustments import adjusted, without_trifles
+from wayfolk.calibration.adjustments import adjusted, largest_move, without_trifles
 from wayfolk.calibration.commutes import fit_commutes
 from wayfolk.core.errors import InputError
-from wayfolk.core.settings.calibration import Calibration
+from wayfolk.core.settings.calibration import EVERY, Calibration
 from wayfolk.core.text import Reading
 from wayfolk.evaluation.base_year import common_part
 from wayfolk.evaluation.local_data import LocalData
@@ -195,3 +195,9 @@ def test_study_without_data_has_nothing_to_calibrate_to(town_study, tmp_path):
 def test_table_of_nothing_but_trifles_is_emptied():
     kept = without_trifles(Calibration(lines={"a": 0.001}, stops={"b": 0.001, "c": 1.0}))
     assert (kept.lines, kept.stops) == ({}, {"c": 1.0})
+
+
+def test_only_the_whole_citys_constants_show_that_the_fit_has_far_to_go():
+    before = Calibration(modes={"work": {EVERY: {"car": -0.5}}})
+    after = Calibration(modes={"work": {EVERY: {"car": -2.0, "walk": 0.3}, "north": {"car": 3.0}}})
+    assert (largest_move(before, after), largest_move(after, Calibration())) == (1.5, 0.0)

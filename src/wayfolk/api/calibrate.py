@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from wayfolk.api.run import run
-from wayfolk.calibration.adjustments import adjusted, without_trifles
+from wayfolk.calibration.adjustments import adjusted, largest_move, without_trifles
 from wayfolk.calibration.changes import changes_in
 from wayfolk.calibration.commutes import fit_commutes
 from wayfolk.calibration.counts import fit_counts
@@ -25,6 +25,8 @@ from wayfolk.simulation.travel_model import TravelModel
 CALIBRATION_PEOPLE = 12_000
 
 _STEPS = (1.0, 0.9, 0.6, 0.4)
+_FAR, _STILL_FAR, _MOST_REPEATS = 1.0, 0.3, 3
+"""A mode's constant that moves this much in a whole step has further to go, so the step is repeated."""
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,7 @@ def calibrate(
     )
     prepared, problems = TravelModel(study, workers=workers), Problems()
     data = LocalData.read(study, prepared.town.city, Reading(study.encoding, problems))
-    steps = _STEPS[: 4 if {*given} - {"commutes", "counts"} else 2 if data.counts else 0]
+    steps = list(_STEPS[: 4 if {*given} - {"commutes", "counts"} else 2 if data.counts else 0])
 
     with tempfile.TemporaryDirectory() as scratch:
 
@@ -86,7 +88,10 @@ def calibrate(
         found = Calibration(**found.model_dump() | used | {"constants": first.manifest.mode_constants})
         for turn, step in enumerate(steps, start=1):
             its, model = lived(turn, found, seed=(study.seed + turn) % 2**63)
-            found = adjusted(found, tallies := Tallies.of(its, data.zoning), data, step)
+            earlier, found = found, adjusted(found, tallies := Tallies.of(its, data.zoning), data, step)
+            is_far = largest_move(earlier, found) > (_FAR if turn == 1 else _STILL_FAR)
+            if is_far and step == _STEPS[0] and turn <= _MOST_REPEATS:
+                steps.insert(turn, step)
             if (
                 data.counts
                 and (is_fitted := ~data.counts.table["name"].is_in(data.held_out).to_numpy()).any()

@@ -46,6 +46,16 @@ def adjusted(calibration: Calibration, ours: Tallies, data: LocalData, step: flo
     return Calibration(**settings)
 
 
+def largest_move(before: Calibration, after: Calibration) -> float:
+    """Return how far any mode's constant for the whole city has moved."""
+    moves = (
+        abs(constant - before.modes.get(purpose, {}).get(EVERY, {}).get(mode, 0.0))
+        for purpose, zones in after.modes.items()
+        for mode, constant in zones.get(EVERY, {}).items()
+    )
+    return max(moves, default=0.0)
+
+
 def without_trifles(calibration: Calibration) -> Calibration:
     def kept(constants: dict[str, Any]) -> dict[str, Any]:
         each = (

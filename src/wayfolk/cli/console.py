@@ -4,14 +4,13 @@ import json
 import re
 import sys
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from wayfolk.core.progress import Progress
 
-_SILENCE_S = 2.0
+_SLOW_S = 2.0
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 
@@ -36,7 +35,10 @@ def _seconds_left(task: Any, begun_at: int) -> float:
 
 @contextmanager
 def progress_bars() -> Iterator[Progress]:
-    """Draw bars on a terminal. Anywhere else, such as a log, print a line at every fifth of a task."""
+    """Draw bars on a terminal. Anywhere else, such as a log, print a line at every fifth of a task.
+
+    A task of one step loses its bar when it is over, and is logged only if it was the first or a slow one.
+    """
     from rich import progress as rich
     from rich.console import Console
 
@@ -50,7 +52,7 @@ def progress_bars() -> Iterator[Progress]:
     )
     tasks: dict[str, rich.TaskID] = {}
     logged: set[tuple[str, int]] = set()
-    one_at_a_time, begun_at, logged_at = threading.Lock(), dict[str, int](), -_SILENCE_S
+    one_at_a_time, begun_at = threading.Lock(), dict[str, int]()
     with rich.Progress(
         *columns,
         console=console,
@@ -60,25 +62,25 @@ def progress_bars() -> Iterator[Progress]:
     ) as bars:
 
         def report(task: str, done: int, total: int) -> None:
-            nonlocal logged_at
             with one_at_a_time:
                 if task not in tasks:
                     tasks[task] = bars.add_task(task, completed=done)
                 elif done < bars.tasks[tasks[task]].completed:
                     bars.reset(tasks[task])
-                is_a_step = total == 1  # Its bar goes when it is over. A log has its start, after a silence.
-                bars.update(tasks[task], completed=done, total=total, visible=not (is_a_step and done))
-                if is_a_step and (done or time.monotonic() < logged_at + _SILENCE_S):
-                    return
-                if not console.is_terminal and (step := (task, 5 * done // max(total, 1))) not in logged:
-                    logged.add(step)
-                    logged_at = time.monotonic()
-                    left_s = _seconds_left(bars.tasks[tasks[task]], begun_at.setdefault(task, done))
-                    say(
-                        task
-                        + f": {done:,} of {total:,}" * (not is_a_step)
-                        + f", about {left_s / 60:,.0f} min left" * (left_s >= 60),
-                        err=True,
-                    )
+                bars.update(tasks[task], completed=done, total=total, visible=(done, total) != (1, 1))
+                if not console.is_terminal:
+                    log(bars.tasks[tasks[task]], task, done, total)
+
+        def log(bar: Any, task: str, done: int, total: int) -> None:
+            if total == 1:
+                if len(tasks) == 1 and not done:
+                    say(task, err=True)
+                elif done and bar.elapsed >= _SLOW_S:
+                    say(f"{task}: {bar.elapsed:,.0f} s", err=True)
+            elif (step := (task, 5 * done // max(total, 1))) not in logged:
+                logged.add(step)
+                left_s = _seconds_left(bar, begun_at.setdefault(task, done))
+                left = f", about {left_s / 60:,.0f} min left" * (left_s >= 60)
+                say(f"{task}: {done:,} of {total:,}{left}", err=True)
 
         yield report
