@@ -112,6 +112,15 @@ class Journeys:
         km = np.minimum(km, np.sqrt(_UNDAMPED_KM * km))
         return (self.fuel_factor - 1) * self.prior.fuel_per_km * km * HOUR_S / self.prior.value_of_time
 
+    def apart_m(self, agenda: Agenda, rows: Ints) -> Floats:
+        """Return how far the trip to each of these activities goes, as the crow flies."""
+        return crow_m(*(self.places.xyz.take(agenda.place[it], axis=0) for it in (rows - 1, rows)))
+
+    @property
+    def farthest_m(self) -> Floats:
+        """By mode. No street is shorter than the straight line, so what is farther need not be asked."""
+        return _LONGEST_S * self.router.top_speed
+
     def lines_of(self, itineraries: Itineraries, group: Ints) -> LinesTaken:
         """Return the line of every ride, beside its itinerary's group."""
         rides = itineraries.legs[itineraries.legs.mode == Mode.TRANSIT]
@@ -136,9 +145,7 @@ class Journeys:
             self.queries(agenda.place[rows - 1], agenda.place[rows], mode, time_s, arrive_by),
             self.places.outside[agenda.place],
         )
-        # No street is shorter than the straight line, so what is too far by that need not be asked.
-        apart_m = crow_m(self.places.xyz[agenda.place[rows - 1]], self.places.xyz[agenda.place[rows]])
-        asked = np.flatnonzero(apart_m <= _LONGEST_S[mode] * self.router.top_speed[mode])
+        asked = np.flatnonzero(self.apart_m(agenda, rows) <= self.farthest_m[mode])
         found = self.router.route(
             self.date, queries[asked], outside[rows[asked] - 1], outside[rows[asked]]
         ).answering(asked)

@@ -27,7 +27,7 @@ from wayfolk.routing.transit.park_and_ride import by_vehicle
 
 MOST_OPTIONS = 5
 
-_CHUNK, _CLOSURES_KEPT = 2000, 16
+_CHUNK, _WORTH_A_THREAD, _CLOSURES_KEPT = 4000, 100, 16
 _LONGEST_TRADE_S = 2 * HOUR_S  # Nobody arrives this much later to save a change.
 
 
@@ -68,8 +68,8 @@ class BuiltInRouter:
         is_backward = queries.arrive_by & (queries.mode == Mode.TRANSIT)
         kind = keyed.key(queries.mode, queries.access, is_backward, *spells)
         alike = [np.flatnonzero(kind == value) for value in np.unique(kind)]
-        chunks = [chunk for rows in alike for chunk in np.array_split(rows, -(-len(rows) // _CHUNK))]
-        if self._threads > 1 and len(queries) > _CHUNK:
+        chunks = [chunk for rows in alike for chunk in self._chunks(rows, Mode(queries.mode[rows[0]]))]
+        if self._threads > 1 and sum(len(it) >= _WORTH_A_THREAD for it in chunks) > 1:
             with ThreadPoolExecutor(self._threads) as pool:
                 parts = list(pool.map(answer, chunks))
         else:
@@ -129,6 +129,11 @@ class BuiltInRouter:
                 for_stops = Snapper(self._city.streets, Mode.WALK, always=True, level=Level.RAISED)
                 self._network = TransitNetwork(self._city, for_stops, self._travel)
             return self._network
+
+    def _chunks(self, rows: Ints, mode: Mode) -> list[Ints]:
+        """Rides take so long to search that even a few hundred are worth sharing out."""
+        shares = min(self._threads, len(rows) // _WORTH_A_THREAD) if mode == Mode.TRANSIT else 1
+        return np.array_split(rows, max(shares, -(-len(rows) // _CHUNK)))
 
     def _answer(self, date: dt.date, queries: Queries, *, alternatives: bool) -> Itineraries:
         """Answer queries that have the same mode and access, and by transit the same direction in time."""

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wayfolk.core.arrays import Ints, group_offsets
+from wayfolk.core.arrays import Indices, Ints, group_offsets
 from wayfolk.core.kernel import kernel, subroutine
 from wayfolk.routing.heap import UNREACHED, pop, push
 
@@ -23,9 +23,9 @@ _WITNESS_JUNCTIONS = 40
 class Hierarchy:
     arcs: Ints
     """The given arcs, and then the shortcuts."""
-    offsets: Ints
+    offsets: Indices
     """Row `2 * junction` spans the arcs that leave it upward, and the next those that enter from above."""
-    upward: Ints
+    upward: Indices
     """For each of those: the junction above, the cost, and the arc."""
 
 
@@ -44,8 +44,9 @@ def contract(junctions: int, tail: Ints, head: Ints, cost: Ints) -> Hierarchy:
     tail, head = arcs[arc, TAIL], arcs[arc, HEAD]
     descends = rank[tail] > rank[head]
     row = 2 * np.where(descends, head, tail) + descends
-    upward = np.column_stack([np.where(descends, tail, head), arcs[arc, COST], arc]).astype(np.int32)
-    return Hierarchy(arcs, group_offsets(row, 2 * junctions), upward[np.argsort(row, kind="stable")])
+    upward = np.column_stack([np.where(descends, tail, head), arcs[arc, COST], arc]).astype(np.uint32)
+    offsets = group_offsets(row, 2 * junctions).astype(np.uint32)
+    return Hierarchy(arcs, offsets, upward[np.argsort(row, kind="stable")])
 
 
 @kernel

@@ -2,7 +2,7 @@
 
 import datetime as dt
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
@@ -20,6 +20,7 @@ from wayfolk.core.modes import Mode
 from wayfolk.core.settings.sections import Travel
 from wayfolk.routing.streets import speeds
 from wayfolk.routing.streets.costs import ArcCosts, Costs
+from wayfolk.routing.streets.courses import ArcFigures, Courses
 from wayfolk.routing.streets.timed_search import Search
 
 _PATHS_KEPT = 2**21
@@ -27,17 +28,6 @@ _HIERARCHIES_KEPT = 6
 _MOVES = ((False, False), (False, True), (True, False), (True, True))
 
 Tolls = Sequence[tuple[Ints, float]]
-
-
-@dataclass(frozen=True)
-class Stretches(Batch):
-    """The part of each arc that paths cover, as distances along its edge."""
-
-    path: Ints
-    arc: Ints
-    from_m: Floats
-    to_m: Floats
-    pace: Floats
 
 
 @dataclass(frozen=True)
@@ -82,9 +72,12 @@ class StreetNetwork:
         self._is_closed = np.isin(np.arange(len(self._length_m)), np.concatenate([[], *closed]))
         self._costs = ArcCosts(city.streets, mode, travel, self._is_closed)
         self._edge, backward = np.divmod(self._costs.arcs.original, 2)
-        self._from_m, self._to_m = (self._length_m[self._edge] * it for it in (backward, 1 - backward))
-        self._peak_delay = speeds.peak_delay(mode, city.streets.edges.road[self._edge])
-        self._eases = (self._costs.weight != 1).any()
+        self._arcs = ArcFigures(
+            *(self._length_m[self._edge] * it for it in (backward, 1 - backward)),
+            peak_delay=speeds.peak_delay(mode, city.streets.edges.road[self._edge]),
+            weight=self._costs.weight.astype(np.float64),
+            marks=self._costs.marks,
+        )
         self._known, self._search_for = Memo[Paths](_PATHS_KEPT), lru_cache(_HIERARCHIES_KEPT)(self._prepare)
 
     @cached_property
@@ -141,16 +134,17 @@ class StreetNetwork:
                 one = period[rows[0]]
                 timed = periods.costs[one] if periods.above_bound[one] else None
                 part, _ = self._search(starts[rows], ends[rows], int(periods.bound[one]), timed)
-                parts.append(replace(part, path=rows[part.path]))
-            stretches = Stretches.concat(parts)
+                parts.append(part._replace(path=rows[part.path]))
+            courses = Courses.concat(parts)
         else:
-            stretches, _ = self._search(starts, ends, 0, None)
+            courses, _ = self._search(starts, ends, 0, None)
+        stretches = courses.stretches(self._arcs)
         piece, points = self._streets.lines.cut(self._edge[stretches.arc], stretches.from_m, stretches.to_m)
         return Lines.between(origins, stretches.path[piece], points, destinations)
 
     def arcs_along(self, origins: Snaps, destinations: Snaps) -> csr_array:
         """Return the share of each arc that each path covers, with every street at its best."""
-        stretches, _ = self._search(origins, destinations, 0, None)
+        stretches = self._search(origins, destinations, 0, None)[0].stretches(self._arcs)
         share = np.abs(stretches.to_m - stretches.from_m) / self._length_m[self._edge[stretches.arc]].clip(
             min=0.01
         )
@@ -164,37 +158,22 @@ class StreetNetwork:
     def _paths(
         self, origins: Snaps, destinations: Snaps, tolls: Tolls, bound: int, timed: Costs | None
     ) -> Paths:
-        (stretches, gap_m), count = self._search(origins, destinations, bound, timed), len(origins)
-        path, arc = stretches.path, stretches.arc
-        metres = np.abs(stretches.to_m - stretches.from_m)
-        seconds = metres * stretches.pace
-        found = np.bincount(path, minlength=count) > 0
+        (courses, gap_m), count = self._search(origins, destinations, bound, timed), len(origins)
+        pace = (self._costs.with_timed(timed) if timed else self._search_for(bound)[1]).pace
+        (metres, seconds, peak_delay_s, eased_s), marks = courses.totals(self._arcs, pace, count)
+        found, toll = np.bincount(courses.path, minlength=count) > 0, np.zeros(count)
         gap_m = np.where(found, gap_m, 0)
         off_street_s = gap_m / speeds.metres_per_second(self._travel.walk_kmh)
         off_street_s += self._travel.parking_s * (self._mode == Mode.CAR)
-        marks = np.zeros(count, dtype=np.uint64)
-        if self._costs.vary:
-            met = np.flatnonzero(self._costs.marks[arc] != 0)
-            np.bitwise_or.at(marks, path[met], self._costs.marks[arc[met]])
-        paid = (
-            price * (sum_within(path, np.isin(self._edge[arc], edges), count) > 0) for edges, price in tolls
-        )
-        return Paths(
-            found,
-            sum_within(path, metres, count) + gap_m,
-            sum_within(path, seconds, count) + off_street_s,
-            sum_within(path, seconds * self._peak_delay[arc], count),
-            sum(paid, np.zeros(count)),
-            sum_within(path, seconds * (1 - self._costs.weight[arc]), count)
-            if self._eases
-            else np.zeros(count),
-            marks,
-        )
+        for edges, price in tolls:
+            is_tolled = np.isin(self._edge[courses.arc], edges)
+            toll += price * (sum_within(courses.path.repeat(courses.arcs), is_tolled, count) > 0)
+        return Paths(found, metres + gap_m, seconds + off_street_s, peak_delay_s, toll, eased_s, marks)
 
     def _search(
         self, origins: Snaps, destinations: Snaps, bound: int, timed: Costs | None
-    ) -> tuple[Stretches, Floats]:
-        """Return the paths' stretches, and how far each path goes off the streets."""
+    ) -> tuple[Courses, Floats]:
+        """Return the paths' courses, and how far each path goes off the streets."""
         search, costs = self._search_for(bound)
         costs = self._costs.with_timed(timed) if timed else costs
         rows, gap_m, parts = np.arange(len(origins)), np.zeros(len(origins)), []
@@ -209,13 +188,12 @@ class StreetNetwork:
             along_m = np.column_stack([starts.along_m, ends.along_m])[asked]
             shares = along_m / self._length_m[edges].clip(min=0.01)
             counts, arc = search.paths(edges, shares, costs.cost if timed else None)
-            from_m, to_m, past, found = self._from_m[arc], self._to_m[arc], np.cumsum(counts), counts > 0
-            from_m[(past - counts)[found]], to_m[past[found] - 1] = along_m[found].T
-            parts.append(Stretches(np.repeat(rows[asked], counts), arc, from_m, to_m, costs.pace[arc]))
+            found = counts > 0
+            parts.append(Courses(rows[asked][found], counts[found], along_m[found], arc))
             gap_m[rows] = starts.gap_m + ends.gap_m
             if not len(rows := np.delete(rows, np.flatnonzero(asked)[found])):
                 break
-        return Stretches.concat(parts) if parts[1:] else parts[0], gap_m
+        return Courses.concat(parts), gap_m
 
     def _moved(self, snaps: Snaps) -> Snaps:
         moved = self.always_open.find(*self._streets.lines.point_at(snaps.edge.clip(min=0), snaps.along_m))

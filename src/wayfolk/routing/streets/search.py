@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from wayfolk.core.arrays import Floats, Ints
+from wayfolk.core.arrays import Floats, Indices, Ints
 from wayfolk.core.kernel import kernel, subroutine
 from wayfolk.routing.heap import UNREACHED, pop, push
 from wayfolk.routing.streets.contraction import COST, FIRST_HALF, HEAD, SECOND_HALF, Hierarchy
@@ -16,7 +16,9 @@ from wayfolk.routing.streets.contraction import COST, FIRST_HALF, HEAD, SECOND_H
 _ARCS_PER_PATH = 128
 
 
-def shortest_paths(hierarchy: Hierarchy, next_copy: Ints, edges: Ints, shares: Floats) -> tuple[Ints, Ints]:
+def shortest_paths(
+    hierarchy: Hierarchy, next_copy: Ints, edges: Ints, shares: Floats
+) -> tuple[Ints, Indices]:
     """Return how many arcs each path has, 0 where there is none, and all those arcs in order.
 
     `edges` and `shares` have a row for each path, with its start and its end. A path begins with the arc
@@ -27,13 +29,17 @@ def shortest_paths(hierarchy: Hierarchy, next_copy: Ints, edges: Ints, shares: F
 
 
 def in_batches(
-    search: Callable[..., tuple[int, int]], graph: tuple[Ints, ...], longest: int, edges: Ints, shares: Floats
-) -> tuple[Ints, Ints]:
+    search: Callable[..., tuple[int, int]],
+    graph: tuple[Ints | Indices, ...],
+    longest: int,
+    edges: Ints,
+    shares: Floats,
+) -> tuple[Ints, Indices]:
     """Call a search until it has solved every query, each time with room for a path of `longest` arcs."""
     counts = np.zeros(len(edges), dtype=np.int64)
-    parts, done = [np.zeros(0, dtype=np.int64)], 0
+    parts, done = [np.zeros(0, dtype=np.uint32)], 0
     while done < len(edges):
-        path = np.empty(_ARCS_PER_PATH * (len(edges) - done) + longest, dtype=np.int64)
+        path = np.empty(_ARCS_PER_PATH * (len(edges) - done) + longest, dtype=np.uint32)
         solved, used = search(*graph, edges[done:], shares[done:], counts[done:], path)
         parts.append(path[:used])
         done += solved
@@ -43,13 +49,13 @@ def in_batches(
 @kernel
 def _search_all(
     arcs: Ints,
-    offsets: Ints,
-    upward: Ints,
+    offsets: Indices,
+    upward: Indices,
     next_copy: Ints,
     edges: Ints,
     shares: Floats,
     counts: Ints,
-    path: Ints,
+    path: Indices,
 ) -> tuple[int, int]:
     """Solve queries while `path` has room for the longest possible. Return how many, and the room used."""
     states = len(offsets) - 1  # A state is a junction and a side: 0 from the start, 1 from the end.
@@ -111,7 +117,7 @@ def _search_all(
 
 
 @subroutine
-def _is_stalled(offsets: Ints, upward: Ints, cost: Ints, state: int) -> bool:
+def _is_stalled(offsets: Indices, upward: Indices, cost: Ints, state: int) -> bool:
     """A junction that is cheaper to reach from above is on no shortest upward path."""
     for link in range(offsets[state ^ 1], offsets[(state ^ 1) + 1]):
         if cost[2 * upward[link, 0] + (state & 1)] + upward[link, 1] < cost[state]:
@@ -120,7 +126,7 @@ def _is_stalled(offsets: Ints, upward: Ints, cost: Ints, state: int) -> bool:
 
 
 @subroutine
-def _unpack(arcs: Ints, via: Ints, meeting: int, stack: Ints, path: Ints, used: int) -> int:
+def _unpack(arcs: Ints, via: Ints, meeting: int, stack: Ints, path: Indices, used: int) -> int:
     """Append the path through `meeting`, with each shortcut replaced by the arcs that it stands for."""
     for side in range(2):
         start, junction, at_spot = used, meeting, False

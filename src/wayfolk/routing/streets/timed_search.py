@@ -9,7 +9,7 @@ import hashlib
 import numpy as np
 
 from wayfolk.city.streets.arcs import Arcs
-from wayfolk.core.arrays import Floats, Ints, group_offsets, is_last
+from wayfolk.core.arrays import Floats, Indices, Ints, group_offsets, is_last
 from wayfolk.core.cache import cached
 from wayfolk.core.kernel import kernel, subroutine
 from wayfolk.routing.heap import UNREACHED, pop, push
@@ -33,7 +33,7 @@ class Search:
         self._leaving = usable[np.argsort(arcs.tail[usable], kind="stable")]
         self._first_leaving = group_offsets(arcs.tail[usable], vertices)
 
-    def paths(self, edges: Ints, shares: Floats, price: Ints | None) -> tuple[Ints, Ints]:
+    def paths(self, edges: Ints, shares: Floats, price: Ints | None) -> tuple[Ints, Indices]:
         """Do as `shortest_paths`. A `price` for each arc, of at least its cost, replaces that cost."""
         it = self._hierarchy
         if price is None:
@@ -45,8 +45,8 @@ class Search:
 @kernel
 def _search_all(
     arcs: Ints,
-    offsets: Ints,
-    upward: Ints,
+    offsets: Indices,
+    upward: Indices,
     next_copy: Ints,
     first_leaving: Ints,
     leaving: Ints,
@@ -54,7 +54,7 @@ def _search_all(
     edges: Ints,
     shares: Floats,
     counts: Ints,
-    path: Ints,
+    path: Indices,
 ) -> tuple[int, int]:
     junctions = len(first_leaving) - 1
     cost, via = np.full(junctions, UNREACHED, np.int64), np.empty(junctions, np.int64)
@@ -121,8 +121,8 @@ def _search_all(
 @subroutine
 def _descend(
     arcs: Ints,
-    offsets: Ints,
-    upward: Ints,
+    offsets: Indices,
+    upward: Indices,
     next_copy: Ints,
     edge: int,
     share: float,
@@ -162,7 +162,7 @@ def _lower(junction: int, total: int, descent: Ints, seen: Ints, heap: Ints) -> 
 
 @subroutine
 def _estimate(
-    offsets: Ints, upward: Ints, junction: int, descent: Ints, estimate: Ints, seen: Ints, stack: Ints
+    offsets: Indices, upward: Indices, junction: int, descent: Ints, estimate: Ints, seen: Ints, stack: Ints
 ) -> int:
     """Return the usual cost to the end: straight down, or by the best of the junctions above."""
     stack[0], depth = junction, 1
@@ -186,7 +186,7 @@ def _estimate(
 
 
 @subroutine
-def _follow_back(arcs: Ints, via: Ints, arc: int, path: Ints) -> int:
+def _follow_back(arcs: Ints, via: Ints, arc: int, path: Indices) -> int:
     """Write the path that ends with `arc`, and return its length. A first arc is given as its complement."""
     count = 1
     path[0] = max(arc, ~arc)

@@ -19,6 +19,7 @@ HORIZON_S = 12 * 3600
 # first ride has an ACCESS that is not -1. SEATED is 1 if the vehicle is that of the next row.
 QUERY, RUN, FROM_CALL, TO_CALL, ACCESS, EGRESS, SEATED = range(7)
 
+_RIDES_A_QUERY = 10
 _STAYED_SEATED = -1
 """In place of the call at which a run was boarded."""
 _SPELL_S, _SPELLS = 1024, 64
@@ -114,8 +115,8 @@ def search(
     `banned` has a row of lines for each query, padded with -1.
     """
     labels = _blank_labels(schedule, max_rides)
-    room = len(time_s) * max_rides * (max_rides + 1) // 2
-    while True:  # Staying seated can make more rides than rounds, and then the count says how many.
+    room = _RIDES_A_QUERY * (len(time_s) + max_rides)
+    while True:  # If that is too little, the count says how much is needed.
         rides = np.empty((room, 7), dtype=np.int64)
         room = _search_all(schedule, bounds, labels, time_s, access, egress, banned, rides)
         if room <= len(rides):
