@@ -47,6 +47,15 @@ def private_cache(tmp_path_factory):
 
 
 @pytest.fixture(scope="session", autouse=True)
+def one_thread():
+    """The tests' own processes keep the cores busy, and threads slow a small run. Some ask for `workers`."""
+    with pytest.MonkeyPatch.context() as patch:
+        for module in ("wayfolk.api.run", "wayfolk.simulation.travel_model"):
+            patch.setattr(f"{module}.available_cores", lambda: 1)
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
 def rough_calibration():
     """It takes longer than most runs here. The tests against real surveys put the usual sample back."""
     with pytest.MonkeyPatch.context() as patch:
