@@ -13,6 +13,7 @@ from wayfolk.api.models import Replayed, open_asker, open_minds, open_model, slo
 from wayfolk.api.news import open_reader, with_news_read
 from wayfolk.api.report import write_report
 from wayfolk.city.city import City
+from wayfolk.core.allocator import release_freed_memory
 from wayfolk.core.errors import InputError
 from wayfolk.core.problems import HasProblems, added_up
 from wayfolk.core.progress import Progress, Stopwatch, quiet
@@ -177,6 +178,7 @@ def _live_days(
             shares = [(effect, float(members.mean())) for effect, members in day.morning.concerned]
             writer.manifest.grounds = with_day(writer.manifest.grounds, dates[done], shares)
         del day  # Or it would stay in memory through the next.
+        release_freed_memory()
         manifest, met = writer.manifest, world.problems.found if isinstance(world, HasProblems) else []
         manifest.seconds = {step: round(seconds, 2) for step, seconds in simulation.stopwatch.seconds.items()}
         manifest.incidents = added_up([*earlier, *prepared.incidents.found, *met])

@@ -7,6 +7,7 @@ step for each batch of households, on whichever worker is free, and adds what th
 import datetime as dt
 from dataclasses import dataclass, fields, replace
 
+from wayfolk.core.allocator import release_freed_memory
 from wayfolk.core.arrays import Ints
 from wayfolk.minds.chooser import Chooser
 from wayfolk.minds.decision_log import Record
@@ -68,6 +69,7 @@ def live_day(simulation: Simulation, state: State, date: dt.date, past: Run | No
     with step("modes and routes"):  # `plan_travel`, for each batch.
         batches = simulation.split(morning.agenda)
         routes = Routes.concat(simulation.choose(plan_travel, situation, batches, record))
+        release_freed_memory()
 
     with step("loading the roads"):  # The day's own drives may make it busier than people expect.
         roads = meet_traffic(situation, prepared.roads_on(date), prepared.roads.buses, routes.days)
@@ -80,6 +82,7 @@ def live_day(simulation: Simulation, state: State, date: dt.date, past: Run | No
         record.add(chooser.finish())
 
     with step("learning"):
+        release_freed_memory()
         state, memories = remember(simulation, situation, lived, record, past)
 
     return Day(morning, lived, roads.traffic, record, memories, state)
