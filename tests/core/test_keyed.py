@@ -7,6 +7,14 @@ from wayfolk.core import keyed
 KEYS = keyed.key(7, "test", np.arange(50_000))
 
 
+def test_parts_broadcast_and_are_mixed_in_one_by_one():
+    rows, columns = np.arange(-2, 2)[:, None], np.arange(3, dtype=np.int32)
+    plain = np.zeros(1, dtype=np.uint64)
+    for words in (columns, np.array([keyed.text_key("test")]), rows, np.array([2**63])):
+        plain = keyed.mix(plain, words.astype(np.uint64))
+    assert np.array_equal(keyed.key(columns, "test", rows, 2**63), plain)
+
+
 def test_a_draw_depends_on_its_key_alone():
     assert keyed.key(7, "test", 123) == KEYS[123]
     assert keyed.key(7, "test", 123) != keyed.key(7, 123, "test")

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
-from functools import cache
 from typing import Any, Self
 
 import numpy as np
@@ -48,12 +47,7 @@ class Batch:
 
     @classmethod
     def concat(cls, batches: Sequence[Self]) -> Self:
-        return cls(*[np.concatenate([vars(batch)[name] for batch in batches]) for name in _names_of(cls)])
-
-
-@cache
-def _names_of(batch: type[Batch]) -> list[str]:
-    return [field.name for field in fields(batch)]
+        return cls(*[np.concatenate([vars(it)[name] for it in batches]) for name in cls.__dataclass_fields__])
 
 
 def offsets_of(counts: Ints | Bools) -> Ints:

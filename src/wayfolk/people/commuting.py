@@ -65,7 +65,7 @@ class Commuting:
 
     @classmethod
     def of(cls, city: City, reach: Reach) -> Self:
-        places = hashlib.sha256(reach.places.table.hash_rows().to_numpy()).hexdigest()
+        places = hashlib.sha256(reach.places.table.hash_rows().to_numpy().tobytes()).hexdigest()
         lengths = reach.edges_m.tolist(), reach.profile.distance_m.model_dump_json()
         return cached(
             cls, (city.map_sha256, city.feed_sha256, places, lengths), lambda: cls._fit(city, reach)

@@ -162,7 +162,8 @@ def _sort(graph: Graph, bush: _Bush, origin: int) -> int:
 def _label(graph: Graph, cost_s: Floats, bush: _Bush, reached: int) -> None:
     """Find the last link of the cheapest way to each node, and of the dearest that is in use."""
     for place in range(1, reached):
-        node, least_s, most_s, cheapest, dearest = bush.order[place], np.inf, 0.0, -1, -1
+        node, least_s, most_s = bush.order[place], np.inf, 0.0
+        cheapest = dearest = np.int64(-1)
         for link in range(graph.first_in[node], graph.first_in[node + 1]):
             if bush.holds[link]:
                 if bush.least_s[graph.tail[link]] + cost_s[link] < least_s:

@@ -78,7 +78,8 @@ class Calibration(Settings):
 
 
 def factors_at(metres: Floats, factors: dict[int, float]) -> Floats:
-    edges = sorted(factors)
+    if not (edges := sorted(factors)):
+        return np.ones(np.shape(metres))
     return np.array([1.0, *(factors[it] for it in edges)])[np.searchsorted(edges, metres, side="right")]
 
 

@@ -73,7 +73,8 @@ class StreetNetwork:
         self._costs = ArcCosts(city.streets, mode, travel, self._is_closed)
         self._edge, backward = np.divmod(self._costs.arcs.original, 2)
         self._arcs = ArcFigures(
-            *(self._length_m[self._edge] * it for it in (backward, 1 - backward)),
+            from_m=self._length_m[self._edge] * backward,
+            to_m=self._length_m[self._edge] * (1 - backward),
             peak_delay=speeds.peak_delay(mode, city.streets.edges.road[self._edge]),
             weight=self._costs.weight.astype(np.float64),
             marks=self._costs.marks,

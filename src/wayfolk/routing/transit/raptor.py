@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wayfolk.core.arrays import Bools, Indices, Ints, Keys
+from wayfolk.core.arrays import Arrays, Bools, Indices, Ints, Keys
 from wayfolk.core.kernel import kernel, subroutine
 from wayfolk.routing.transit.bounds import Bounds
 
@@ -125,7 +125,7 @@ def search(
 
 def _blank_labels(schedule: Schedule, max_rides: int) -> _Labels:
     stops, patterns, runs = len(schedule.first_boarding) - 1, len(schedule.line), len(schedule.run_pattern)
-    special = {
+    special: Arrays = {
         "ride": np.empty((max_rides + 1, stops, 3), np.int32),
         "came_from": np.empty((max_rides + 1, stops), np.int32),
         "scan_from": np.full(patterns, NEVER, np.int32),
@@ -138,7 +138,8 @@ def _blank_labels(schedule: Schedule, max_rides: int) -> _Labels:
         "alighted": np.empty(stops, np.uint32),
         "marked": np.empty(stops, np.uint32),
     }
-    return _Labels(*(special[it] if it in special else np.empty(stops, np.int32) for it in _Labels._fields))
+    by_stop: Arrays = {name: np.empty(stops, np.int32) for name in _Labels._fields}
+    return _Labels(**by_stop | special)
 
 
 @kernel
