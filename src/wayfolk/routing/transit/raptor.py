@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wayfolk.core.arrays import Bools, Indices, Ints, Keys
+from wayfolk.core.arrays import Arrays, Bools, Indices, Ints, Keys
 from wayfolk.core.kernel import kernel, subroutine
 from wayfolk.routing.transit.bounds import Bounds
 
@@ -19,6 +19,7 @@ HORIZON_S = 12 * 3600
 # first ride has an ACCESS that is not -1. SEATED is 1 if the vehicle is that of the next row.
 QUERY, RUN, FROM_CALL, TO_CALL, ACCESS, EGRESS, SEATED = range(7)
 
+_RIDES_A_QUERY = 10
 _STAYED_SEATED = -1
 """In place of the call at which a run was boarded."""
 _SPELL_S, _SPELLS = 1024, 64
@@ -114,8 +115,8 @@ def search(
     `banned` has a row of lines for each query, padded with -1.
     """
     labels = _blank_labels(schedule, max_rides)
-    room = len(time_s) * max_rides * (max_rides + 1) // 2
-    while True:  # Staying seated can make more rides than rounds, and then the count says how many.
+    room = _RIDES_A_QUERY * (len(time_s) + max_rides)
+    while True:  # If that is too little, the count says how much is needed.
         rides = np.empty((room, 7), dtype=np.int64)
         room = _search_all(schedule, bounds, labels, time_s, access, egress, banned, rides)
         if room <= len(rides):
@@ -124,7 +125,7 @@ def search(
 
 def _blank_labels(schedule: Schedule, max_rides: int) -> _Labels:
     stops, patterns, runs = len(schedule.first_boarding) - 1, len(schedule.line), len(schedule.run_pattern)
-    special = {
+    special: Arrays = {
         "ride": np.empty((max_rides + 1, stops, 3), np.int32),
         "came_from": np.empty((max_rides + 1, stops), np.int32),
         "scan_from": np.full(patterns, NEVER, np.int32),
@@ -137,7 +138,8 @@ def _blank_labels(schedule: Schedule, max_rides: int) -> _Labels:
         "alighted": np.empty(stops, np.uint32),
         "marked": np.empty(stops, np.uint32),
     }
-    return _Labels(*(special[it] if it in special else np.empty(stops, np.int32) for it in _Labels._fields))
+    by_stop: Arrays = {name: np.empty(stops, np.int32) for name in _Labels._fields}
+    return _Labels(**by_stop | special)
 
 
 @kernel
