@@ -178,7 +178,7 @@ def _live_days(
             shares = [(effect, float(members.mean())) for effect, members in day.morning.concerned]
             writer.manifest.grounds = with_day(writer.manifest.grounds, dates[done], shares)
         del day  # Or it would stay in memory through the next.
-        release_freed_memory()
+        release_freed_memory(people=len(prepared.town.population.people))
         manifest, met = writer.manifest, world.problems.found if isinstance(world, HasProblems) else []
         manifest.seconds = {step: round(seconds, 2) for step, seconds in simulation.stopwatch.seconds.items()}
         manifest.incidents = added_up([*earlier, *prepared.incidents.found, *met])

@@ -69,7 +69,7 @@ def live_day(simulation: Simulation, state: State, date: dt.date, past: Run | No
     with step("modes and routes"):  # `plan_travel`, for each batch.
         batches = simulation.split(morning.agenda)
         routes = Routes.concat(simulation.choose(plan_travel, situation, batches, record))
-        release_freed_memory()
+        release_freed_memory(people=len(situation.people))
 
     with step("loading the roads"):  # The day's own drives may make it busier than people expect.
         roads = meet_traffic(situation, prepared.roads_on(date), prepared.roads.buses, routes.days)
@@ -82,7 +82,7 @@ def live_day(simulation: Simulation, state: State, date: dt.date, past: Run | No
         record.add(chooser.finish())
 
     with step("learning"):
-        release_freed_memory()
+        release_freed_memory(people=len(situation.people))
         state, memories = remember(simulation, situation, lived, record, past)
 
     return Day(morning, lived, roads.traffic, record, memories, state)
