@@ -50,6 +50,14 @@ def test_development_adds_people_and_leaves_the_others_as_they_were(base, live, 
         wayfolk.run(other.study, tmp_path / "branch", branch=base)
 
 
+def test_development_is_a_smaller_part_of_a_larger_towns_sample(prepared):
+    def drives(population):
+        model = prepared.changed(population=population, change=[SITE | {"homes": 3000}])
+        return len(model.roads.demand(model.dates[0], model.town.city.scenario.targets).sample.tours)
+
+    assert drives(20_000) > drives(45_000)
+
+
 def test_new_supermarket_draws_the_people_who_were_there(base, live):
     other = live(SITE | {"places": {"shopping": 60}}, world={"congestion": True})
     assert wayfolk.compare(base, other).added is None

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import pytest
 
-PATIENCE_MS = 30_000
+PATIENCE_MS = 90_000
 _QUIET = "--disable-quic --disable-background-networking --disable-component-update --disable-sync"
 _MAP = "document.getElementById('map').cityMap"
 

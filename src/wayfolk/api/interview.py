@@ -69,11 +69,7 @@ def _recalled(run: Run, person: dict[str, Any], question: str, embed: Embed) -> 
     """They have what they remembered on the last night, and what they thought as they chose."""
     restore_banks(store := BuiltInStore(embed), read_checkpoint(run.folder, run.dates[-1]).get("words"))
     thoughts = [
-        Memory(
-            "note",
-            f"On {day['date']:%A}, deciding on {it['about']}: {it['reason']}",
-            day["date"].toordinal(),
-        )
+        Memory("note", f"On {day['date']:%A}{_occasion(it)}: {it['reason']}", day["date"].toordinal())
         for day in person["days"]
         for it in day["decisions"]
         if it["reason"]
@@ -82,3 +78,7 @@ def _recalled(run: Run, person: dict[str, Any], question: str, embed: Embed) -> 
     cue = Cue(question, run.dates[-1].toordinal(), DAY_END_S, (person["home_lon"], person["home_lat"]))
     found = recall(Found.embedded(list(known.values()), embed), cue, _WEIGHTS, embed, count=_RECALLED)
     return [it.memory.text for it in sorted(found, key=lambda it: it.memory.day)]
+
+
+def _occasion(decision: dict[str, Any]) -> str:
+    return f", as to {decision['about']}" if decision["kind"] in ("place", "mode", "route") else ""

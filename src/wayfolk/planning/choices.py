@@ -107,7 +107,7 @@ class ChoiceSet:
     """A row for each choice, with a key for each trip that it settles, padded with 0. Habits need it."""
     time_s: Ints | None = None
     position: Floats | None = None
-    """When and where each is about, as a cue to memories. Without them, nothing is recalled."""
+    """When and where each is about, as a cue to memories. Without them, the cue is home at 07:00."""
     lines: LinesTaken | None = None
     """By choice: those of every itinerary that was weighed for it."""
 

@@ -47,6 +47,6 @@ def drivers_today(agenda: Agenda, people: People, xyz: Floats) -> Bools:
     claim = np.log(way_m[rivals]) + keyed.gumbel(keyed.key(people.key[rivals], "claim to the car")) / 2
     claim += 100 * np.isin(rivals, agenda.person[agenda.mode == Mode.CAR])  # Their plans are made already.
     rivals = rivals[np.lexsort((-claim, people.household[rivals]))]
-    return np.isin(
-        np.arange(len(people)), rivals[rank_within(people.household[rivals]) < people.cars[rivals]]
-    )
+    drives = np.zeros(len(people), dtype=np.bool_)
+    drives[rivals[rank_within(people.household[rivals]) < people.cars[rivals]]] = True
+    return drives

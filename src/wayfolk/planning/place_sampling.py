@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from wayfolk.city.land_use.nearby import Seekers, draw_by_band
+from wayfolk.city.land_use.nearby import SAME_DOOR_M, Seekers, draw_by_band
 from wayfolk.city.land_use.places import Places
 from wayfolk.core import keyed
 from wayfolk.core.arrays import Floats, Ints, Keys, first_of_each, is_among, is_last, matches
@@ -13,7 +13,6 @@ from wayfolk.people.timing import NOMINAL_TRIP_S
 from wayfolk.planning.agenda import Agenda
 from wayfolk.planning.situation import Situation
 
-_NEXT_DOOR_M = 30.0
 _HURRIED_METRES_A_SECOND = 12.0
 _FAVOURITES = 1 / np.arange(1, 4)  # The nth is visited 1/n times as often as the first.
 
@@ -57,7 +56,7 @@ def _prefer_friends(situation: Situation, sampled: Ints, person: Ints, seekers: 
     seeker, tie = matches(person, ties.person)
     home = situation.people.home[ties.friend[tie]]
     metres = np.minimum(*metres_from_ends(situation.places, home, seekers[seeker]))
-    is_elsewhere = (metres > _NEXT_DOOR_M) & (home != seekers.home[seeker])
+    is_elsewhere = (metres > SAME_DOOR_M) & (home != seekers.home[seeker])
     seeker, home, metres = (column[is_elsewhere] for column in (seeker, home, metres))
     band = np.searchsorted(situation.reach.edges_m, metres, side="right") - 1
     closest = first_of_each(seeker, band.astype(np.uint64))

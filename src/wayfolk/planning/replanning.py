@@ -31,9 +31,8 @@ class Replanner:
             is_worth_it = opens_s <= planned.start_s + _BEARABLE_LATENESS_S
             self._opens_s = np.where(is_same, self._opens_s, opens_s * is_worth_it)
             self._closes_s = np.where(is_same, self._closes_s, closes_s * is_worth_it)
-        is_fixed = (
-            planned.on_clock | is_among(planned.activity, (Activity.HOME, *DUTIES)) | is_last(planned.person)
-        )
+        self._goes_on = ~is_last(planned.person)
+        is_fixed = planned.on_clock | is_among(planned.activity, (Activity.HOME, *DUTIES)) | ~self._goes_on
         self._can_move = ~is_fixed & ~np.roll(planned.on_clock, -1)
         keeps_vehicle = is_among(planned.mode, VEHICLE_MODES) | is_among(
             np.roll(planned.mode, -1), VEHICLE_MODES
@@ -72,4 +71,4 @@ class Replanner:
         return row + is_dropped, is_dropped & stays_on
 
     def goes_on(self, rows: Ints) -> Bools:
-        return ~is_last(self._planned.person)[rows]
+        return self._goes_on[rows]

@@ -146,7 +146,9 @@ def route_tours(situation: Situation, agenda: Agenda, usual_m: Floats | None = N
     tour, count = np.cumsum(starts_tour)[trips] - 1, int(starts_tour.sum())
     time_s = agenda.start_s[trips] - NOMINAL_TRIP_S * ~starts_tour[trips]
     has_the_car = drivers_today(agenda, people, journeys.places.xyz)
-    traveller = classes.traveller(people.age, people.licence, people.cars)[agenda.person[trips]]
+    traveller = classes.traveller(
+        *(it[agenda.person[trips]] for it in (people.age, people.licence, people.cars))
+    )
     longest_m = -least_within(tour, -journeys.apart_m(agenda, trips), count)
     cell = np.zeros((len(trips), len(Mode)), dtype=np.int64)
     length_m = np.full(cell.shape, np.nan)

@@ -22,7 +22,6 @@ from wayfolk.tools.experience import Review, rate_place, rate_route
 from wayfolk.tools.snapshot import Snapshot
 
 _USUAL_STARS, _MINUTES_A_STAR = 4.0, 3.0
-# A ride that loses this long weighs as much as a planted memory, and about as much as it does for the crowd.
 _MOST_WEIGHT = 1.5
 _OUTCOMES = {Event.CANCELLED: "was cancelled", Event.REFUSED: "was too full to board"}
 _AT_THE_STOP = {

@@ -113,8 +113,9 @@ class RoadModel:
 
     def demand(self, first: dt.date, changes: Changes = ()) -> Demand:
         sample, factors = self._sample(first, changes), self._town.tastes.calibration.traffic
-        weight = self.residents / self._town.sample_size(self._size)
-        return Demand(self.roads_under(changes), sample, weight, self._study.prior, day_type(first), factors)
+        return Demand(
+            self.roads_under(changes), sample, self._weight, self._study.prior, day_type(first), factors
+        )
 
     def roads_under(self, changes: Changes) -> RoadSystem:
         works = tuple(it for it in changes if isinstance(it.change, STREET_WORKS))
@@ -151,8 +152,13 @@ class RoadModel:
             for it in (ordinary.delay_s, expected_s, change_s)
         )
         buses = self.buses.delays(known, ordinary, known_changes)
-        weight = self.residents / self._town.sample_size(self._size)
-        return RoadsOnADay(settled, traffic, level, changes, ordinary, usual, expected, change, buses, weight)
+        return RoadsOnADay(
+            settled, traffic, level, changes, ordinary, usual, expected, change, buses, self._weight
+        )
+
+    @property
+    def _weight(self) -> float:
+        return self.residents / self._town.sample_size(self._size)
 
     def _traffic_of(self, first: dt.date, changes: Changes, fresh: Changes, days: int) -> Traffic:
         return traffic_of(self.roads_under(changes), self._state(first, changes, fresh, days))
@@ -202,7 +208,8 @@ class RoadModel:
             city = replace(self._real, scenario=Scenario(targets)) if changes else self._base
             return self._plan_sample(first, city, self._size, self._sample(first, ()) if changes else None)
 
-        recipe = self._recipe, first, self._size, _named(changes)
+        # A development's share of the sample depends on how many people the sample stands for.
+        recipe = self._recipe, first, self._size, _named(changes), changes and self.residents
         return cached(SampleDay, recipe, plan) if self._recipe else plan()
 
     def _keep(self, name: tuple[object, ...], make: Callable[[], Settled]) -> Settled:

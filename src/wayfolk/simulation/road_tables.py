@@ -12,7 +12,7 @@ from wayfolk.city.city import City
 from wayfolk.city.osm.street_tags import Road
 from wayfolk.city.streets.graph import Streets
 from wayfolk.city.transit.timetable import Timetable
-from wayfolk.core.arrays import Floats, Ints, spread, sum_within
+from wayfolk.core.arrays import NORMAL, Floats, Ints, spread, sum_within
 from wayfolk.core.clock import DAY_END_S, DAY_START_S, HOUR_S
 from wayfolk.core.hourly import CLOCK_HOURS, HOURS, MIDDLES_S, hour_of
 from wayfolk.core.modes import Mode
@@ -30,8 +30,6 @@ from wayfolk.traffic.capacity import Supply
 
 RIDE_COLUMNS = ("feed", "trip_id", "from_stop_id", "to_stop_id", "distance_m")
 """Those of the legs that the loads of transit go by."""
-
-_NORMAL = 1.96
 
 
 def links_table(streets: Streets, settings: Roads) -> pl.DataFrame:
@@ -103,7 +101,7 @@ def traffic_tables(
             "bicycles": (weight * bicycles[hour, arc]).round(1),
             "seconds": np.where(capacity[arc] > 0, driving_s, cycling_s).round(2).clip(min=0.01),
             "other_vehicles": others[hour, arc].round(1),
-            "margin": (_NORMAL * np.sqrt(weight * np.maximum(weight * ours, likely)[hour, arc])).round(1),
+            "margin": (NORMAL * np.sqrt(weight * np.maximum(weight * ours, likely)[hour, arc])).round(1),
         }
     )
     yield "traffic", table

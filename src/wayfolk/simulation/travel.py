@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from wayfolk.core.allocator import release_freed_memory
 from wayfolk.core.arrays import Bools, Floats, Ints, first_of_each, is_first, is_last, sum_within
 from wayfolk.core.clock import DAY_END_S, DAY_START_S
 from wayfolk.core.modes import Mode
@@ -146,7 +147,12 @@ class _Travellers:
         self._settle(arrivals.person, start_s, end_s)
 
     def as_lived(self) -> LivedDay:
+        chosen = Itineraries.concat(self._taken)
+        self._taken.clear()  # Each list goes once it is joined, since a large day's memory peaks here.
+        chosen = chosen[np.argsort(chosen.options.query)]
         seen, seen_row = Observations.concat(self._seen), np.concatenate(self._seen_row)
+        self._seen.clear()
+        release_freed_memory(people=len(self._is_begun))
         days, row = self._lived[self._is_begun], (np.cumsum(self._is_begun) - 1)[seen_row]
 
         def has(is_so: Bools) -> Bools:
@@ -168,10 +174,9 @@ class _Travellers:
             decided_by=np.where(got_a_lift, DecidedBy.FALLBACK, days.decided_by),
             cut=days.arrive_s > DAY_END_S,
         )
-        chosen = Itineraries.concat(self._taken)
         return LivedDay(
             days,
-            chosen[np.argsort(chosen.options.query)],
+            chosen,
             seen,
             row,
             self._planned[self._is_begun],

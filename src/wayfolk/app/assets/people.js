@@ -15,16 +15,8 @@ async function showPeople(date) {
   byId("question").hidden = true;
   for (const id of ["exchanges", "member-day"]) byId(id).replaceChildren();
 
-  const addPanel = handling(async () => {
-    await saveSettings({ panel: SMALL_PANEL });
-    await runBase();
-  });
-  byId("people-note").replaceChildren(...(!runs.length
-    ? [el("p", {}, "Nobody has lived a day with these settings yet."), button("Simulate the city as it is", handling(runBase), "main")]
-    : settings.panel ? [] : [
-      el("p", { className: "small" }, "These people follow a survey's habits. A panel is a few who reason in words with a language model, remember, and can be asked."),
-      button(`Add a panel of ${SMALL_PANEL}`, addPanel),
-    ]));
+  byId("people-note").replaceChildren(...(runs.length ? []
+    : [el("p", {}, "Nobody has lived a day with these settings yet."), button("Simulate the city as it is", handling(runBase), "main")]));
   if (!runs.length) return;
 
   const found = (app.travellers = await call("GET", `${peoplePath()}${date ? `?date=${date}` : ""}`));
@@ -33,6 +25,10 @@ async function showPeople(date) {
   options(byId("member"), ids.map((id) => [id, personAt({ day: found }, id).title]));
   if (location.hash === "#people") app.map?.update({ day: found });
   await showMember();
+  if (settings.panel) return;
+  byId("people-note").replaceChildren(
+    el("p", { className: "small" }, "These people follow a survey's habits. A panel is a few who reason in words with a language model, remember, and can be asked."),
+    button(`Add a panel of ${SMALL_PANEL}`, handling(() => saveSettings({ panel: SMALL_PANEL }).then(runBase))));
 }
 
 async function runBase() {

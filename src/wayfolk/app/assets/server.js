@@ -37,6 +37,7 @@ const watched = new Set();
 
 /** Show a job until it is over, and return its result. The bar is for the first of them, which is the one at work. */
 async function watch(id) {
+  const began = performance.now();
   watched.add(id);
   try {
     for (;;) {
@@ -44,7 +45,7 @@ async function watch(id) {
       if (job.status === "done") return job.result;
       if (job.status === "failed") throw new Refusal(job.error);
       if (job.status === "cancelled") throw new Refusal("Stopped. Finished days are kept, and running again carries on from them.");
-      if (id === Math.min(...watched)) showJob(job);
+      if (id === Math.min(...watched)) showJob(job, (performance.now() - began) / 1000);
       await new Promise((wake) => setTimeout(wake, POLL_MS));
     }
   } finally {
@@ -53,14 +54,15 @@ async function watch(id) {
   }
 }
 
-function showJob({ title, status, tasks }) {
+function showJob({ title, status, tasks }, seconds) {
   const all = Object.entries(tasks).filter(([, [, of]], row, its) => of > 1 || row === its.length - 1);
   const [done, total] = all.at(-1)?.[1] ?? [0, 1], bar = byId("job-progress");
   byId("job").hidden = false;
   byId("job-title").textContent = status === "stopping" ? "Stopping after this step." : `${title}.`;
   byId("job-tasks").textContent = all.map(([task, [some, of]]) => (of > 1 ? `${task}, ${whole(some)} of ${whole(of)}.` : `${task}.`)).join(" ");
-  if (total > 1) bar.value = done / total;
-  else bar.removeAttribute("value");
+  // A bar with no value is animated, which without a graphics card takes a core from the run.
+  Object.assign(bar, { hidden: total < 2, value: done / Math.max(total, 1) });
+  byId("job-seconds").textContent = `${whole(seconds)} s`;
 }
 
 /** Start a job and return its result, or null if the user will not bear its cost. */

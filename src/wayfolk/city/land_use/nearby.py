@@ -13,7 +13,7 @@ from wayfolk.core.clock import DAY_END_S
 from wayfolk.core.kernel import kernel, subroutine
 from wayfolk.core.keyed import mix, uniform
 
-_SAME_DOOR_M = 30.0
+SAME_DOOR_M = 30.0
 _NEXT_DOOR_M = 150.0
 """Nearer than this, a place gains little from being nearer still."""
 
@@ -122,4 +122,4 @@ def _measure(
         for i in range(len(size)):
             bands[i] += pulls[i] >= edge_m2
     for i in range(len(size)):
-        pulls[i] = size[i] / (pulls[i] + _NEXT_DOOR_M**2) * (pulls[i] > _SAME_DOOR_M**2)
+        pulls[i] = size[i] / (pulls[i] + _NEXT_DOOR_M**2) * (pulls[i] > SAME_DOOR_M**2)

@@ -136,6 +136,8 @@ class TransitNetwork:
     def _bounds_on(self, date: dt.date, *, backward: bool) -> Bounds:
         bounds = self._bounds(backward=backward)
         haste = math.prod(max(speed.change.factor, 1) for speed in self._city.scenario.on(date, Speed))
+        if (delays := self._city.scenario.road_delays) and (delays.seconds < 0).any():
+            haste *= 2  # Street works may give a bus back up to half of its time.
         return bounds if haste == 1 else bounds._replace(least_s=(bounds.least_s / haste).astype(np.int32))
 
     def _schedule(self, date: dt.date, *, backward: bool) -> DaySchedule:
