@@ -146,16 +146,15 @@ def route_tours(situation: Situation, agenda: Agenda, usual_m: Floats | None = N
     tour, count = np.cumsum(starts_tour)[trips] - 1, int(starts_tour.sum())
     time_s = agenda.start_s[trips] - NOMINAL_TRIP_S * ~starts_tour[trips]
     has_the_car = drivers_today(agenda, people, journeys.places.xyz)
-    traveller = classes.traveller(
-        *(it[agenda.person[trips]] for it in (people.age, people.licence, people.cars))
-    )
+    who = agenda.person[trips]
+    traveller = classes.traveller(people.age[who], people.licence[who], people.cars[who])
     longest_m = -least_within(tour, -journeys.apart_m(agenda, trips), count)
     cell = np.zeros((len(trips), len(Mode)), dtype=np.int64)
     length_m = np.full(cell.shape, np.nan)
     worth, minutes, price = (np.zeros((count, len(Mode))) for _ in range(3))
     for mode in Mode:
         may_use = has_the_car if mode.row.vehicle == "car" else people.may_use(mode)
-        asked = np.flatnonzero(may_use[agenda.person[trips]] & (longest_m <= journeys.farthest_m[mode])[tour])
+        asked = np.flatnonzero(may_use[who] & (longest_m <= journeys.farthest_m[mode])[tour])
         by_this_mode = replace(agenda, mode=np.full(len(agenda), mode.value))
         question = by_this_mode, trips[asked], time_s[asked]
         every, rows = journeys.options(*question, arrive_by=starts_tour[trips[asked]])
