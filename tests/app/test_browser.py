@@ -112,7 +112,7 @@ def test_own_files_to_a_comparison_and_a_question_by_typing_on_a_phone(browser, 
 
         page.get_by_label("First day").fill("2020-01-06")
         press(page, "Save the settings")
-        expect(page.locator("#fault")).to_contain_text("no service on 2020-01-06")
+        expect(page.locator("#fault")).to_contain_text("no service on Monday 2020-01-06")
         page.get_by_label("First day").fill("2025-06-03")
         page.get_by_text("The language model").click()
         prices = {"budget.prompt_price": "100", "budget.output_price": "200"}

@@ -131,7 +131,7 @@ function nameLayers(city) {
   const bySize = labels({ "symbol-sort-key": own("rank"), "icon-padding": 6 });
   return {
     streetNames: { ...alongLines, minzoom: 14.5, data: names(5, 8) },
-    roadNames: { ...alongLines, minzoom: 12, data: names(-1, 4) },
+    roadNames: { ...alongLines, minzoom: 11, data: names(-1, 4) },
     hamlets: { ...bySize, minzoom: 13, data: settlements(4, 6) },
     settlements: { ...bySize, data: settlements(0, 3) },
     areaFigures: { ...labels({ "icon-padding": 0 }), source: "areas" },
