@@ -1,8 +1,6 @@
 """Run an experiment into a folder, in rounds. A round is one seed for every arm, and then the judge."""
 
-import ctypes
 import gc
-import platform
 import tempfile
 import threading
 import time
@@ -15,6 +13,7 @@ import psutil
 
 from wayfolk.api.estimate import estimate
 from wayfolk.api.run import run
+from wayfolk.core.allocator import release_freed_memory
 from wayfolk.core.clock import count_of
 from wayfolk.core.errors import BudgetError
 from wayfolk.core.files import sha256_of
@@ -204,5 +203,4 @@ def _watched(trial: Trial) -> Iterator[None]:
 def _free_leftovers() -> None:
     """Or a trial would be charged for the memory of those before it, which glibc keeps until it is asked."""
     gc.collect()
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)
+    release_freed_memory()
