@@ -3,6 +3,7 @@ import datetime as dt
 import numpy as np
 import pytest
 
+from wayfolk.city.scenario.targets import RoadDelays
 from wayfolk.core.modes import Mode
 from wayfolk.core.settings.sections import Travel
 from wayfolk.routing.itineraries import Queries
@@ -10,6 +11,7 @@ from wayfolk.routing.router import BuiltInRouter
 from wayfolk.routing.wording import describe, route_names
 
 from support.feeds import TUESDAY, feed_tables, stop_row
+from support.routers import Asker
 
 CHANGE_AT_B = """
     One  A 08:00  B 08:10
@@ -42,6 +44,14 @@ def test_a_change_is_offered_beside_the_slower_direct_ride(timetable):
         "One A 08:00 > B 08:10, Two B 08:12 > C 08:20",
         "Slow A 08:00 > C 08:50",
     ]
+
+
+def test_change_is_found_that_pays_only_since_the_streets_speed_a_bus_up(timetable):
+    city = timetable("One  A 08:00  B 08:10\nTwo  B 08:12  C 08:52\nSlow  A 08:00  C 08:45").city
+    table = city.timetable
+    halt = np.flatnonzero(table.stops["name"].to_numpy()[table.halts.stop] == "B")
+    router = Asker(city.delayed_by(RoadDelays(halt, np.full((24, len(halt)), -900.0))))
+    assert router.best("A", "C", "07:55") == "One A 08:00 > B 08:10, Two B 08:12 > C 08:37"
 
 
 def test_a_change_that_gains_nothing_is_not_offered(timetable):
