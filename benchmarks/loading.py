@@ -10,8 +10,6 @@ import tempfile
 import time
 from pathlib import Path
 
-import numpy as np
-
 from wayfolk.city.city import load_feeds
 from wayfolk.city.transit.service import Service
 from wayfolk.city.transit.service_dates import ServiceDates
@@ -25,8 +23,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as os.environ["WAYFOLK_CACHE"]:
         started = time.perf_counter()
         timetable = load_feeds([Path(sys.argv[1])]).timetable
-        none = np.zeros(0, dtype=np.int64)
-        transfers = build_transfers(timetable, Walks(none, none, np.zeros(0)), Travel())
+        transfers = build_transfers(timetable, Walks.none(), Travel())
         service = Service.of(timetable, timetable.runs_on(ServiceDates(timetable).normal_start()))
         days = [arrange(timetable, service, transfers, backward=backward) for backward in (False, True)]
         seconds = time.perf_counter() - started

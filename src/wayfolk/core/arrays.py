@@ -67,6 +67,11 @@ def group_offsets(group: Ints, groups: int) -> Ints:
     return offsets_of(np.bincount(group, minlength=groups))
 
 
+def owners(offsets: Ints) -> Ints:
+    """Return the group of each row, given `offsets_of` the groups."""
+    return np.arange(len(offsets) - 1).repeat(np.diff(offsets))
+
+
 def spread(starts: Ints, counts: Ints) -> tuple[Ints, Ints]:
     """Return the numbers in each range `start .. start + count`, each beside the index of its range."""
     owner = np.arange(len(counts)).repeat(counts)

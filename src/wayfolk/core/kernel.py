@@ -1,13 +1,19 @@
 """The one way that functions are compiled with Numba."""
 
+import platform
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeVar, cast
 
+import llvmlite.binding
 import numba
 from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+if platform.machine().lower() in ("x86_64", "amd64"):
+    # Or LLVM turns `min` and the like back into branches, which in a search the processor cannot foresee.
+    llvmlite.binding.set_option("wayfolk", "--x86-cmov-converter=false")
 
 
 def kernel(function: Function) -> Function:

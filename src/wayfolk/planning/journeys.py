@@ -145,6 +145,7 @@ class Journeys:
             self.queries(agenda.place[rows - 1], agenda.place[rows], mode, time_s, arrive_by),
             self.places.outside[agenda.place],
         )
+        queries = queries.within(_LONGEST_S[mode])
         asked = np.flatnonzero(self.apart_m(agenda, rows) <= self.farthest_m[mode])
         found = self.router.route(
             self.date, queries[asked], outside[rows[asked] - 1], outside[rows[asked]]

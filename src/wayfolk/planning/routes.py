@@ -51,13 +51,13 @@ def routes_for(situation: Situation, plans: Plans) -> Routes:
     journeys, days, rows = situation.journeys, plans.days, np.flatnonzero(plans.days.mode == Mode.TRANSIT)
     ready_s = (days.depart_s - _leeway_s(days))[rows]
     ends, outside = (days.place[rows - 1], days.place[rows]), journeys.places.outside
-    queries = journeys.queries(*ends, days.mode[rows], ready_s)
+    slack_s = np.minimum((days.end_s - days.start_s) // 2, _MOST_SLACK_S)
+    latest_s = np.where(days.on_clock, days.due_s, days.arrive_s + slack_s)
+    queries = journeys.queries(*ends, days.mode[rows], ready_s).within(latest_s[rows] - ready_s)
     others = journeys.router.route(journeys.date, queries, *(outside[it] for it in ends), alternatives=True)
     others = others.answering(rows)
     row = others.options.query
     earliest_s = journeys.hours.next_spell(days.place, days.activity, days.end_s)[0]
-    slack_s = np.minimum((days.end_s - days.start_s) // 2, _MOST_SLACK_S)
-    latest_s = np.where(days.on_clock, days.due_s, days.arrive_s + slack_s)
     fits = (earliest_s[row] <= others.arrive_s) & (others.arrive_s <= latest_s[row])
     options = Itineraries.concat([plans.itineraries, others[fits & (others.options.mode == Mode.TRANSIT)]])
     options = options[np.argsort(options.options.query, kind="stable")]
@@ -145,7 +145,11 @@ class RouteChooser:
         """Answer every query. Where even a car finds no street, the way is estimated as beyond the map."""
         ends_outside = journeys.places.outside[self._days.place[rows]]
         found = journeys.router.route(
-            journeys.date, queries, starts_outside, ends_outside, alternatives=alternatives
+            journeys.date,
+            queries.within(_LONGEST_WAY_ON_S),
+            starts_outside,
+            ends_outside,
+            alternatives=alternatives,
         )
         found = found[
             (queries.mode[found.options.query] != Mode.TRANSIT)

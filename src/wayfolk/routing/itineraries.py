@@ -24,12 +24,14 @@ from wayfolk.core.arrays import (
     spread,
     sum_within,
 )
+from wayfolk.core.clock import HOUR_S
 from wayfolk.core.modes import ROAD_MODES, Mode
 
 NOWHERE = -1
 """In a leg: the origin or destination in place of a stop, or no vehicle."""
 OUTSIDE = len(Mode)
 """In a leg, in place of a mode: the part of a trip that lies beyond the map, and is only estimated."""
+_ANY_TIME_S = 12 * HOUR_S
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,13 @@ class Queries(Batch):
     mode: Ints
     access: Ints
     """For transit, the mode to the first stop."""
+    within_s: Ints = field(default_factory=lambda: np.zeros(0, dtype=np.int64))
+    """No itinerary is wanted whose far end is further than this from `time_s`, so a router need not look
+    for one. It may be left out."""
+
+    def __post_init__(self) -> None:
+        if len(self.within_s) == 0:
+            object.__setattr__(self, "within_s", np.full(len(self.time_s), _ANY_TIME_S))
 
     @classmethod
     def between(
@@ -60,6 +69,9 @@ class Queries(Batch):
         count = len(origins[0])
         time_s, mode, access = (np.full(count, value, dtype=np.int64) for value in (time_s, mode, access))
         return cls(*origins, *destinations, time_s, np.full(count, arrive_by), mode, access)
+
+    def within(self, seconds: Floats | Ints | int) -> Self:
+        return replace(self, within_s=np.minimum(self.within_s, seconds).astype(np.int64))
 
 
 @dataclass(frozen=True)

@@ -121,6 +121,7 @@ class RegionRouter:
             to_lon=exit_[:, 0],
             to_lat=exit_[:, 1],
             time_s=time_s,
+            within_s=queries.within_s - before_s - after_s,
         )
         by_road, by_feed = (
             router.route(date, routed[rows], alternatives=alternatives).answering(rows)

@@ -1,7 +1,6 @@
 """The built-in router: sorts a batch of queries by what they ask, and answers them on several threads."""
 
 import datetime as dt
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache, lru_cache
 from threading import RLock
 from typing import Any
@@ -19,15 +18,17 @@ from wayfolk.core.geo import Lines, crow_m, to_xyz
 from wayfolk.core.modes import Mode
 from wayfolk.core.settings.changes import TIMETABLED, Change, CloseRoad, Toll
 from wayfolk.core.settings.sections import Travel
+from wayfolk.core.threads import spare_threads, worker_pool
 from wayfolk.routing.itineraries import NOWHERE, Itineraries, Legs, Options, Queries
 from wayfolk.routing.streets.network import Paths, StreetNetwork, Tolls, When
 from wayfolk.routing.transit.alternatives import find_alternatives
-from wayfolk.routing.transit.network import Approaches, TransitNetwork
+from wayfolk.routing.transit.approaches import Approaches
+from wayfolk.routing.transit.network import TransitNetwork
 from wayfolk.routing.transit.park_and_ride import by_vehicle
 
 MOST_OPTIONS = 5
 
-_CHUNK, _WORTH_A_THREAD, _CLOSURES_KEPT = 4000, 100, 16
+_CHUNK, _WORTH_A_THREAD, _CLOSURES_KEPT = 16_000, 100, 16
 _LONGEST_TRADE_S = 2 * HOUR_S  # Nobody arrives this much later to save a change.
 
 
@@ -68,9 +69,10 @@ class BuiltInRouter:
         is_backward = queries.arrive_by & (queries.mode == Mode.TRANSIT)
         kind = keyed.key(queries.mode, queries.access, is_backward, *spells)
         alike = [np.flatnonzero(kind == value) for value in np.unique(kind)]
-        chunks = [chunk for rows in alike for chunk in self._chunks(rows, Mode(queries.mode[rows[0]]))]
-        if self._threads > 1 and sum(len(it) >= _WORTH_A_THREAD for it in chunks) > 1:
-            with ThreadPoolExecutor(self._threads) as pool:
+        threads = spare_threads(self._threads)
+        chunks = [chunk for rows in alike for chunk in _chunks(rows, Mode(queries.mode[rows[0]]), threads)]
+        if threads > 1 and sum(len(it) >= _WORTH_A_THREAD for it in chunks) > 1:
+            with worker_pool(threads) as pool:
                 parts = list(pool.map(answer, chunks))
         else:
             parts = [answer(chunk) for chunk in chunks]
@@ -129,11 +131,6 @@ class BuiltInRouter:
                 for_stops = Snapper(self._city.streets, Mode.WALK, always=True, level=Level.RAISED)
                 self._network = TransitNetwork(self._city, for_stops, self._travel)
             return self._network
-
-    def _chunks(self, rows: Ints, mode: Mode) -> list[Ints]:
-        """Rides take so long to search that even a few hundred are worth sharing out."""
-        shares = min(self._threads, len(rows) // _WORTH_A_THREAD) if mode == Mode.TRANSIT else 1
-        return np.array_split(rows, max(shares, -(-len(rows) // _CHUNK)))
 
     def _answer(self, date: dt.date, queries: Queries, *, alternatives: bool) -> Itineraries:
         """Answer queries that have the same mode and access, and by transit the same direction in time."""
@@ -205,9 +202,11 @@ class BuiltInRouter:
     ) -> Itineraries:
         transit, first_mode = self._transit, Mode(queries.access[0])
 
-        def search(access: Approaches, egress: Approaches, banned: Ints | None) -> Itineraries:
+        def search(
+            within_s: Ints, access: Approaches, egress: Approaches, banned: Ints | None
+        ) -> Itineraries:
             return transit.search(
-                date, queries.time_s, access, egress, arrive_by=queries.arrive_by[0], banned=banned
+                date, queries.time_s, within_s, access, egress, arrive_by=queries.arrive_by[0], banned=banned
             )
 
         if first_mode == Mode.WALK:
@@ -215,12 +214,18 @@ class BuiltInRouter:
         else:
             access = by_vehicle(date, queries, first_mode, self.streets(first_mode), transit)
         egress = transit.on_foot(destinations, queries.to_lon, queries.to_lat)
-        quickest = search(access, egress, None)
+        quickest = search(queries.within_s, access, egress, None)
         return (
             find_alternatives(quickest, queries, access, egress, search, transit.timetable)
             if alternatives
             else quickest
         )
+
+
+def _chunks(rows: Ints, mode: Mode, threads: int) -> list[Ints]:
+    """Rides take so long to search that even a few hundred are worth sharing out."""
+    shares = min(threads, len(rows) // (_WORTH_A_THREAD * (1 if mode == Mode.TRANSIT else 10)))
+    return np.array_split(rows, max(shares, -(-len(rows) // _CHUNK)))
 
 
 def _snapped(queries: Queries, snapper: Snapper) -> tuple[Snaps, Snaps]:

@@ -18,7 +18,7 @@ from wayfolk.simulation.travel_model import TravelModel
 from wayfolk.simulation.workers import Part, Result, Task, Threads, Workers
 from wayfolk.simulation.world import World
 
-MOST_IN_A_BATCH, FEWEST_IN_A_BATCH = 10_000, 500
+MOST_IN_A_BATCH, FEWEST_IN_A_BATCH = 25_000, 500
 Step = Callable[[Situation, Part, Chooser], Result]
 
 

@@ -4,9 +4,9 @@ A task reads its situation and changes nothing, so a lost one can simply be done
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Protocol, TypeVar
 
+from wayfolk.core.threads import worker_pool
 from wayfolk.minds.minds import Minds
 from wayfolk.planning.situation import Situation
 
@@ -38,7 +38,7 @@ class Threads:
         if min(self.count, len(parts)) == 1:
             yield from (task(situation, minds, part) for part in parts)
             return
-        pool = ThreadPoolExecutor(self.count)
+        pool = worker_pool(self.count)
         try:
             yield from pool.map(lambda part: task(situation, minds, part), parts)
         except BaseException as error:

@@ -10,9 +10,10 @@ from wayfolk.core.arrays import Ints, Keys, best_within, first_of_each, least_wi
 from wayfolk.core.clock import MINUTE_S
 from wayfolk.core.modes import Mode
 from wayfolk.routing.itineraries import Itineraries, Queries
-from wayfolk.routing.transit.network import Approaches
+from wayfolk.routing.transit.approaches import Approaches
 
-Search = Callable[[Approaches, Approaches, Ints | None], Itineraries]
+Search = Callable[[Ints, Approaches, Approaches, Ints | None], Itineraries]
+"""It is given the longest that each query may take, the access and the egress, and any lines to avoid."""
 
 _OTHER_LINES = 2
 _NEAR_STOPS_M = 250.0
@@ -30,7 +31,10 @@ def find_alternatives(
 ) -> Itineraries:
     """Return `quickest` followed by itineraries that differ from them and are not far slower."""
     count = len(queries)
-    nearby = search(_nearest(access, count), _nearest(egress, count), None)
+    least_s = least_within(quickest.options.query, quickest.seconds_from_asked(queries), count)
+    within_s = np.minimum(least_s * (1 + _SLOWER_SHARE) + _SLOWER_S, queries.within_s)
+    within_s = np.where(np.isfinite(least_s), within_s, 0).astype(np.int64)
+    nearby = search(within_s, _nearest(access), _nearest(egress), None)
     nearby = nearby[best_within(nearby.options.query, -nearby.metres_by(Mode.WALK))]
     least_m = least_within(quickest.options.query, quickest.metres_by(Mode.WALK), count)
     gentler = nearby[nearby.metres_by(Mode.WALK) <= least_m[nearby.options.query] - _WORTHWHILE_SAVING_M]
@@ -40,20 +44,20 @@ def find_alternatives(
     for column in range(_OTHER_LINES):
         best = latest[best_within(latest.options.query, -latest.seconds_from_asked(queries))]
         banned[best.options.query, column] = _main_line(best, timetable)
-        latest = search(access[banned[access.query, column] >= 0], egress, banned)
+        latest = search(within_s * (banned[:, column] >= 0), access, egress, banned)
         found.append(latest)
 
     every = Itineraries.concat(found)
-    query, seconds, row = every.options.query, every.seconds_from_asked(queries), np.arange(len(every))
-    limit_s = least_within(query, seconds, count) * (1 + _SLOWER_SHARE) + _SLOWER_S
-    has_new_lines = np.isin(row, first_of_each(query, _lines_taken(every, timetable)))
-    is_wanted = (row < len(quickest) + len(gentler)) | has_new_lines
-    return every[(row < len(quickest)) | (is_wanted & (seconds <= limit_s[query]))]
+    is_wanted = np.arange(len(every)) < len(quickest) + len(gentler)
+    is_wanted[first_of_each(every.options.query, _lines_taken(every, timetable))] = True
+    return every[is_wanted]
 
 
-def _nearest(ways: Approaches, queries: int) -> Approaches:
-    least_m = least_within(ways.query, ways.distance_m, queries)
-    return ways[(ways.mode != Mode.WALK) | (ways.distance_m <= least_m[ways.query] + _NEAR_STOPS_M)]
+def _nearest(ways: Approaches) -> Approaches:
+    if ways.mode != Mode.WALK:
+        return ways
+    least_m = least_within(query := ways.query, ways.distance_m, len(ways.offsets))
+    return ways[np.flatnonzero(ways.distance_m <= least_m[query] + _NEAR_STOPS_M)]
 
 
 def _main_line(itineraries: Itineraries, timetable: Timetable) -> Ints:

@@ -4,13 +4,14 @@ It serves both directions at every hour, so it uses only the streets that are op
 """
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from wayfolk.city.streets.graph import Streets
 from wayfolk.city.streets.snapping import Snaps
-from wayfolk.core.arrays import Batch, Floats, Ints, group_offsets
+from wayfolk.core.arrays import Batch, Floats, Indices, Ints, group_offsets, owners
 from wayfolk.core.kernel import kernel, subroutine
 from wayfolk.core.modes import Mode
 from wayfolk.routing.heap import UNREACHED, pop, push
@@ -25,6 +26,10 @@ class Walks(Batch):
     point: Ints
     stop: Ints
     distance_m: Floats
+
+    @classmethod
+    def none(cls) -> Self:
+        return cls(np.zeros(0, dtype=np.int64), np.zeros(0, dtype=np.int64), np.zeros(0))
 
 
 @dataclass(frozen=True)
@@ -42,17 +47,24 @@ class Catchment:
 
     def walks_from(self, points: Snaps, limit_m: float) -> Walks:
         """Return the walk to each stop within `limit_m`, which must be within the catchment's own limit."""
-        spots = _spots(points)
+        offsets, stop, distance_m = self.around(points, limit_m, Walks.none())
+        return Walks(owners(offsets), stop.astype(np.int64), distance_m)
+
+    def around(self, points: Snaps, limit_m: float, others: Walks) -> tuple[Ints, Indices, Floats]:
+        """Return those walks and `others` too, as offsets by point, stops and metres."""
+        spots, near, on_edge = _spots(points), self.first_near_junction, self.first_on_edge
         placed = spots[spots[:, 0] >= 0, 0]
-        room = (
-            np.diff(self.first_near_junction)[self.edges[placed, :2]].sum()
-            + np.diff(self.first_on_edge)[placed].sum()
+        ends = self.edges[placed, :2]
+        room = (near[ends + 1] - near[ends]).sum() + (on_edge[placed + 1] - on_edge[placed]).sum()
+        offsets = group_offsets(others.point, len(points))
+        stop, distance_m = np.empty(room + len(others) + 1, np.uint32), np.empty(room + len(others) + 1)
+        best = np.full(self.on_edge[:, 0].max(initial=0) + 1, UNREACHED, dtype=np.int32)
+        tables, limit = (
+            (self.edges, near, self.near_junction, on_edge, self.on_edge),
+            limit_m * _UNITS_PER_METRE,
         )
-        walks = np.empty((3, room), dtype=np.int64)
-        best = np.full(self.on_edge[:, 0].max(initial=0) + 1, UNREACHED, dtype=np.int64)
-        tables = (self.edges, self.first_near_junction, self.near_junction, self.first_on_edge, self.on_edge)
-        count = _look_up(*tables, spots, int(limit_m * _UNITS_PER_METRE), best, walks)
-        return Walks(walks[0, :count], walks[1, :count], walks[2, :count] / _UNITS_PER_METRE)
+        _look_up(*tables, spots, int(limit), best, others.stop, others.distance_m, offsets, stop, distance_m)
+        return offsets, stop[: offsets[-1]], distance_m[: offsets[-1]]
 
 
 def build_catchment(streets: Streets, stops: Snaps, limit_m: float) -> Catchment:
@@ -135,39 +147,39 @@ def _look_up(
     spots: Ints,
     limit: int,
     best: Ints,
-    walks: Ints,
-) -> int:
-    """A walk leaves a point's edge by either end, or stays on it. Keep the shortest to each stop."""
-    count = 0
+    other_stop: Ints,
+    other_m: Floats,
+    offsets: Ints,
+    stops: Indices,
+    metres: Floats,
+) -> None:
+    """A walk leaves a point's edge by either end, or stays on it. Keep the shortest to each stop.
+
+    `offsets` are those of the other walks at first, and in the end those of all.
+    """
+    count = other = 0
     for point in range(len(spots)):
-        edge, along, gap = spots[point, 0], spots[point, 1], spots[point, 2]
-        if edge < 0:
-            continue
-        start = count
-        for side in range(2):
-            junction, lead = edges[edge, side], gap + abs(side * edges[edge, 2] - along)
-            for row in range(first_near[junction], first_near[junction + 1]):
-                count = _offer(near[row, 0], lead + near[row, 1], limit, best, walks, count)
-        for row in range(first_on_edge[edge], first_on_edge[edge + 1]):
-            count = _offer(
-                on_edge[row, 0],
-                gap + abs(on_edge[row, 1] - along) + on_edge[row, 2],
-                limit,
-                best,
-                walks,
-                count,
-            )
-        for walk in range(start, count):
-            walks[0, walk], walks[2, walk] = point, best[walks[1, walk]]
-            best[walks[1, walk]] = UNREACHED
-    return count
+        edge, along, gap, start = spots[point, 0], spots[point, 1], spots[point, 2], count
+        if edge >= 0:
+            for side in range(2):
+                junction, lead = edges[edge, side], gap + abs(side * edges[edge, 2] - along)
+                rows = near[first_near[junction] : first_near[junction + 1]]
+                for row in range(len(rows)):
+                    count = _offer(rows[row, 0], lead + rows[row, 1], limit, best, stops, count)
+            for row in range(first_on_edge[edge], first_on_edge[edge + 1]):
+                distance = gap + abs(on_edge[row, 1] - along) + on_edge[row, 2]
+                count = _offer(on_edge[row, 0], distance, limit, best, stops, count)
+        for walk in range(np.uint32(start), np.uint32(count)):
+            metres[walk], best[stops[walk]] = best[stops[walk]] / _UNITS_PER_METRE, UNREACHED
+        while other < offsets[point + 1]:
+            stops[count], metres[count] = other_stop[other], other_m[other]
+            count, other = count + 1, other + 1
+        offsets[point + 1] = count
 
 
 @subroutine
-def _offer(stop: int, distance: int, limit: int, best: Ints, walks: Ints, count: int) -> int:
-    if distance <= limit and distance < best[stop]:
-        if best[stop] == UNREACHED:
-            walks[1, count] = stop
-            count += 1
-        best[stop] = distance
-    return count
+def _offer(stop: int, distance: int, limit: int, best: Ints, stops: Indices, count: int) -> int:
+    """List a stop when it is first within reach. No branch decides that, since none could be foreseen."""
+    old, new = best[np.uint32(stop)], distance if distance <= limit else UNREACHED
+    best[np.uint32(stop)], stops[np.uint32(count)] = min(old, new), stop
+    return count + ((old == UNREACHED) & (distance <= limit))

@@ -11,7 +11,7 @@ from scipy.spatial import KDTree
 
 from wayfolk.city.streets.snapping import Snapper
 from wayfolk.city.transit.timetable import STREET, StationWalks, Timetable
-from wayfolk.core.arrays import Batch, Floats, Ints, group_offsets, spread
+from wayfolk.core.arrays import Batch, Floats, Indices, Ints, group_offsets, spread
 from wayfolk.core.geo import DETOUR, to_xyz
 from wayfolk.core.settings.sections import Travel
 from wayfolk.routing.streets.speeds import metres_per_second
@@ -77,7 +77,7 @@ class Entrances:
             walks_here = EntranceWalks(*(column.to_numpy() for column in table))
             self._walks[inward] = walks_here[is_usable[walks_here.entrance]]
 
-    def walks_at(self, entrance: Ints, *, inward: bool) -> tuple[Ints, EntranceWalks]:
+    def walks_at(self, entrance: Indices, *, inward: bool) -> tuple[Ints, EntranceWalks]:
         """Return the walks between these entrances and virtual stops, each beside its entrance's row."""
         walks = self._walks[inward]
         first = group_offsets(walks.entrance, len(self.lon))

@@ -3,7 +3,7 @@
 import datetime as dt
 import math
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache, partial
 from threading import Lock
 from typing import Self
@@ -14,7 +14,7 @@ from wayfolk.city.city import City
 from wayfolk.city.scenario.targets import Scenario
 from wayfolk.city.streets.snapping import Snapper, Snaps
 from wayfolk.core import keyed
-from wayfolk.core.arrays import Batch, Floats, Ints, group_offsets, is_first, is_last
+from wayfolk.core.arrays import Floats, Ints, is_first, is_last
 from wayfolk.core.cache import cached
 from wayfolk.core.clock import MINUTE_S
 from wayfolk.core.modes import Mode
@@ -23,6 +23,7 @@ from wayfolk.core.settings.sections import Travel
 from wayfolk.routing.itineraries import Itineraries, Legs, Options, identity_of_rides
 from wayfolk.routing.streets.speeds import metres_per_second
 from wayfolk.routing.transit import raptor
+from wayfolk.routing.transit.approaches import Approaches
 from wayfolk.routing.transit.bounds import Bounds, lower_bounds
 from wayfolk.routing.transit.catchment import Catchment, Walks, build_catchment
 from wayfolk.routing.transit.entrances import MAX_GAP_M, Entrances, walking_s
@@ -30,18 +31,6 @@ from wayfolk.routing.transit.schedule import DaySchedule, arrange
 from wayfolk.routing.transit.transfers import build_transfers
 
 _LONGEST_CHANGE_BEYOND_M = 400.0  # Nothing out there tells of rivers and railways in the way.
-
-
-@dataclass(frozen=True)
-class Approaches(Batch):
-    """Ways between one end of each query and a stop, sorted by query."""
-
-    query: Ints
-    stop: Ints
-    """As `Entrances` numbers them, until a search adds the walk to the platform."""
-    mode: Ints
-    seconds: Ints
-    distance_m: Floats
 
 
 class TransitNetwork:
@@ -71,20 +60,18 @@ class TransitNetwork:
         return other
 
     def on_foot(self, points: Snaps, lon: Floats, lat: Floats) -> Approaches:
-        walks = self._catchment.walks_from(points, self.max_walk_m)
+        more = Walks.none()
         if len(beyond := np.flatnonzero(points.gap_m > MAX_GAP_M)):
             more = self.entrances.walks_beyond(lon[beyond], lat[beyond], self.max_walk_m)
-            walks = Walks.concat([walks, replace(more, point=beyond[more.point])])
-            walks = walks[np.argsort(walks.point, kind="stable")]
-        mode = np.full(len(walks), Mode.WALK.value)
-        return Approaches(
-            walks.point, walks.stop, mode, walking_s(walks.distance_m, self._travel), walks.distance_m
-        )
+            more = replace(more, point=beyond[more.point])
+        offsets, stop, distance_m = self._catchment.around(points, self.max_walk_m, more)
+        return Approaches(Mode.WALK, offsets, stop, walking_s(distance_m, self._travel), distance_m)
 
     def search(
         self,
         date: dt.date,
         time_s: Ints,
+        within_s: Ints,
         access: Approaches,
         egress: Approaches,
         *,
@@ -94,17 +81,15 @@ class TransitNetwork:
         """Return each query's quickest itinerary for each number of rides, avoiding its `banned` lines."""
         day = self._schedule(date, backward=arrive_by)
         access, egress = self._to_platforms(access, inward=True), self._to_platforms(egress, inward=False)
-        start, finish = (
-            raptor.Links(group_offsets(ways.query, len(time_s)), ways.stop, ways.seconds)
-            for ways in ((egress, access) if arrive_by else (access, egress))
-        )
+        start, finish = (egress, access) if arrive_by else (access, egress)
         banned = np.zeros((len(time_s), 0), dtype=np.int64) if banned is None else banned
         rides = raptor.search(
             day.schedule,
             self._bounds_on(date, backward=arrive_by),
             -time_s if arrive_by else time_s,
-            start,
-            finish,
+            within_s,
+            start.links,
+            finish.links,
             banned,
             self._travel.max_rides,
         )
@@ -118,7 +103,7 @@ class TransitNetwork:
         else:
             rides = rides[np.lexsort((-np.arange(len(rides)), option))]
         stops = day.schedule.call_stop[rides[:, [raptor.FROM_CALL, raptor.TO_CALL]]].astype(np.int64)
-        return self._lay_out(query, self._ride_legs(day, option, rides), stops, access[entered], egress[left])
+        return self._lay_out(query, self._ride_legs(day, option, rides), stops, access, entered, egress, left)
 
     def _to_platforms(self, ways: Approaches, *, inward: bool) -> Approaches:
         """Extend ways from their entrances to virtual stops. Several may then reach the same one."""
@@ -128,7 +113,7 @@ class TransitNetwork:
         ways = ways[row]
         return replace(
             ways,
-            stop=walks.stop,
+            stop=walks.stop.astype(np.uint32),
             seconds=ways.seconds + walks.seconds,
             distance_m=ways.distance_m + walks.distance_m,
         )
@@ -172,11 +157,18 @@ class TransitNetwork:
         )
 
     def _lay_out(
-        self, query: Ints, rides: Legs, stops: Ints, access: Approaches, egress: Approaches
+        self,
+        query: Ints,
+        rides: Legs,
+        stops: Ints,
+        access: Approaches,
+        entered: Ints,
+        egress: Approaches,
+        left: Ints,
     ) -> Itineraries:
         """Add the ways to, between and from the stops. The first ends just as the vehicle leaves.
 
-        `stops` has the two virtual stops of each ride.
+        `stops` has the two virtual stops of each ride. `entered` and `left` are rows of the approaches.
         """
         options = np.arange(len(query))
         first, last = np.flatnonzero(is_first(rides.option)), np.flatnonzero(is_last(rides.option))
@@ -188,15 +180,15 @@ class TransitNetwork:
             walks.seconds > 0, walks.seconds, rides.start_s[change + 1] - rides.end_s[change]
         )
         walk_s = np.minimum(walks.walk_s, allowed_s)
-        leave_s = rides.start_s[first] - access.seconds
+        leave_s = rides.start_s[first] - access.seconds[entered]
         legs = Legs.concat(
             [
                 Legs.along_streets(
                     options,
                     access.mode,
                     leave_s,
-                    access.seconds,
-                    access.distance_m,
+                    access.seconds[entered],
+                    access.distance_m[entered],
                     to_stop=rides.from_stop[first],
                 ),
                 rides,
@@ -213,15 +205,15 @@ class TransitNetwork:
                     options,
                     egress.mode,
                     rides.end_s[last],
-                    egress.seconds,
-                    egress.distance_m,
+                    egress.seconds[left],
+                    egress.distance_m[left],
                     rides.to_stop[last],
                 ),
             ]
         )
         order = np.argsort(np.concatenate([first, np.arange(len(rides)), change, last]), kind="stable")
 
-        identity = identity_of_rides(rides, access.mode, self.timetable)
+        identity = identity_of_rides(rides, np.full(len(query), access.mode.value), self.timetable)
         return Itineraries(
             Options.free(query, np.full(len(query), Mode.TRANSIT.value), identity), legs[order]
         )

@@ -10,7 +10,8 @@ from wayfolk.core.geo import crow_m, to_xyz
 from wayfolk.core.modes import Mode
 from wayfolk.routing.itineraries import Queries
 from wayfolk.routing.streets.network import StreetNetwork, When
-from wayfolk.routing.transit.network import Approaches, TransitNetwork
+from wayfolk.routing.transit.approaches import Approaches
+from wayfolk.routing.transit.network import TransitNetwork
 
 _REACH_M = {Mode.BICYCLE: 5_000.0, Mode.CAR: 15_000.0}
 
@@ -25,7 +26,10 @@ def by_vehicle(
     when = When(date, queries.time_s[query])
     paths = streets.paths(origins[query], streets.snapper.find(lon[stop], lat[stop]), when=when)
     seconds = paths.leaving_at(date, queries.time_s[query])
-    return Approaches(query, stop, np.full(len(query), mode.value), seconds, paths.distance_m)[paths.found]
+    ways = Approaches(
+        mode, group_offsets(query, len(queries)), stop.astype(np.uint32), seconds, paths.distance_m
+    )
+    return ways[np.flatnonzero(paths.found)]
 
 
 def _candidates(

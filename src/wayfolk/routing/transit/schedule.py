@@ -53,28 +53,30 @@ def arrange(timetable: Timetable, service: Service, transfers: Transfers, *, bac
     boardings = boardings[np.argsort(stop[boardings], kind="stable")]
     spells = np.zeros(len(stop), dtype=np.uint64)
     np.bitwise_or.at(spells, spread(first_call[pattern], counts[run])[1], spell_bits(depart_s))
+    first_time, runs = offsets_of(np.diff(first_run) * counts[model]), np.diff(first_run)[call_pattern]
+    call, nth = spread(np.zeros_like(runs), runs)
+    by_call = (first_time - first_call)[call_pattern[call]] + call + nth * counts[model][call_pattern[call]]
     by_stop = np.argsort(from_stop, kind="stable")
     schedule = Schedule(
         first_call=first_call.astype(np.uint32),
-        first_run=first_run,
-        first_time=offsets_of(np.diff(first_run) * counts[model]),
+        first_run=first_run.astype(np.uint32),
+        first_time=first_time.astype(np.uint32),
         line=timetable.route_line[timetable.route_of(service.runs.trip[model])],
+        call_pattern=call_pattern.astype(np.uint32),
         call_stop=stop.astype(np.uint32),
-        can_board=can_board,
         can_alight=can_alight,
         arrive_s=arrive_s,
-        depart_s=depart_s,
-        first_boarding=group_offsets(stop[boardings], stops).astype(np.uint32),
-        boarding_call=boardings.astype(np.uint32),
-        boarding_pattern=call_pattern[boardings].astype(np.uint32),
-        boarding_spells=spells[boardings],
+        depart_s=depart_s[by_call],
+        first_departure=group_offsets(stop[boardings], stops).astype(np.uint32),
+        departure_call=boardings.astype(np.uint32),
+        departure_spells=spells[boardings],
         first_transfer=group_offsets(from_stop, stops).astype(np.uint32),
         transfer_stop=to_stop[by_stop].astype(np.uint32),
         transfer_s=transfers.seconds[by_stop].astype(np.int32),
-        run_pattern=pattern,
-        first_continuation=group_offsets(from_run, len(run)),
-        continued_run=from_run[by_run],
-        continuing_run=to_run[by_run],
+        run_pattern=pattern.astype(np.uint32),
+        first_continuation=group_offsets(from_run, len(run)).astype(np.uint32),
+        continued_run=from_run[by_run].astype(np.uint32),
+        continuing_run=to_run[by_run].astype(np.uint32),
     )
     return DaySchedule(schedule, service, run, pattern_calls.halt.astype(np.int64))
 
