@@ -92,6 +92,14 @@ def is_among(values: Ints, few: Iterable[int]) -> Bools:
     return found
 
 
+def count_below(few: Iterable[int], values: Ints) -> Ints:
+    """Do as `np.searchsorted`, which for a few numbers is many times slower."""
+    count = np.zeros_like(values, dtype=np.int16)
+    for it in few:
+        count += it < values
+    return count
+
+
 def is_first(group: NDArray[Any]) -> Bools:
     """Mark the first row of each run of equal values."""
     first = np.empty(len(group), dtype=np.bool_)

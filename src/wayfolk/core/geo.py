@@ -20,6 +20,12 @@ def to_xyz(lon: Floats, lat: Floats) -> Floats:
     return EARTH_RADIUS_M * np.column_stack([outward * np.cos(east), outward * np.sin(east), np.sin(north)])
 
 
+def distinct_xyz(lon: Floats, lat: Floats) -> tuple[Floats, Ints]:
+    """Return each of the points only once, and where among those each point is."""
+    points, place = np.unique(lon + 1j * lat, return_inverse=True)
+    return to_xyz(points.real, points.imag), place
+
+
 def crow_m(xyz: Floats, other_xyz: Floats) -> Floats:
     apart = xyz - other_xyz
     return np.sqrt(np.einsum("...i,...i", apart, apart))

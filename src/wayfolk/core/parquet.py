@@ -20,7 +20,7 @@ _ONE_AT_A_TIME = threading.Lock()
 def to_parquet(table: pl.DataFrame | pl.LazyFrame) -> bytes:
     """Return a file whose metadata holds the CRC-32 of all its other bytes."""
     content = io.BytesIO()  # Polars would hide a full disk behind an error of its own.
-    table.lazy().sink_parquet(content, metadata={_KEY: (_MARK + _BLANK).decode()})
+    table.lazy().sink_parquet(content, compression_level=1, metadata={_KEY: (_MARK + _BLANK).decode()})
     data = content.getvalue()
     at = data.rindex(_MARK) + len(_MARK)
     content.seek(at)

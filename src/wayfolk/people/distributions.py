@@ -5,6 +5,7 @@ last part is dropped until there are enough, so that sparse groups borrow from l
 that too few respondents gave are pooled, and the pool is shared out as in the larger group (Katz's back-off).
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Generic, Self, TypeVar
@@ -16,6 +17,8 @@ from pydantic import Field, RootModel
 from wayfolk.core import keyed
 from wayfolk.core.arrays import Floats, Ints, Keys
 from wayfolk.core.errors import InputError
+from wayfolk.core.kernel import kernel
+from wayfolk.core.keyed import uniform
 
 LEAST_RESPONDENTS = 10
 """No published figure rests on fewer people."""
@@ -73,10 +76,11 @@ class _Table(RootModel[dict[str, Cell]], Generic[Cell]):
             return [], np.zeros(0, dtype=np.int64)
         parts = [_coded(part, rows) for part in context or [""]]
         shape = [len(part.labels) for part in parts]
-        kinds = np.unique(kind := np.ravel_multi_index([part.code for part in parts], shape))
+        kind = sum(part.code * math.prod(shape[n + 1 :]) for n, part in enumerate(parts))
+        kinds = np.flatnonzero(is_met := np.bincount(np.ravel(kind)) > 0)
         codes = zip(parts, np.unravel_index(kinds, shape), strict=True)
         paths = zip(*([part.labels[it] for it in code.tolist()] for part, code in codes), strict=True)
-        return [self.at("/".join(path)) for path in paths], np.searchsorted(kinds, kind)
+        return [self.at("/".join(path)) for path in paths], (np.cumsum(is_met) - 1)[kind]
 
 
 def _coded(part: Coded | pl.Series | str, rows: int) -> Coded:
@@ -153,12 +157,25 @@ class Quantiles(
 
     def draw(self, context: Context, keys: Keys, *, at_least: Ints | int = 0) -> Ints:
         """Draw one of the values that are at least so large, or else return that bound."""
+        if not len(keys):
+            return np.zeros(keys.shape, dtype=np.int64)
         cells, which = self.cells(context, len(keys))
-        table = np.array([quantiles for quantiles, _ in cells], dtype=np.int64).reshape(-1, len(_LEVELS))
-        least = np.full(len(keys), at_least, dtype=np.int64)
-        low = (table[which] < least[:, None]).sum(axis=1) if (table.min(initial=0) < least).any() else 0
-        level = low + (keyed.uniform(keys) * (len(_LEVELS) - low)).astype(np.int64)
-        return np.maximum(table[which, np.minimum(level, len(_LEVELS) - 1)], least)
+        table = np.array([quantiles for quantiles, _ in cells], dtype=np.int64)
+        drawn, cell = np.full(keys.shape, at_least, dtype=np.int64), np.full(keys.shape, which)
+        _draw_at_least(table, cell.ravel(), keys.ravel(), drawn.ravel())
+        return drawn
+
+
+@kernel
+def _draw_at_least(table: Ints, cell: Ints, keys: Keys, least: Ints) -> None:
+    """Put each draw in the place of its bound."""
+    levels = table.shape[1]
+    for i in range(len(keys)):
+        low = 0
+        for level in range(levels):
+            low += table[cell[i], level] < least[i]
+        level = low + int(uniform(keys[i]) * (levels - low))
+        least[i] = max(least[i], table[cell[i], min(level, levels - 1)])
 
 
 def _contexts(rows: pl.DataFrame, context: Sequence[str]) -> Iterator[tuple[str, pl.DataFrame]]:

@@ -12,7 +12,7 @@ import polars as pl
 from scipy.special import softmax
 
 from wayfolk.core import keyed
-from wayfolk.core.arrays import Floats, Ints, Keys, is_first, is_last, sum_within
+from wayfolk.core.arrays import Floats, Ints, Keys, count_below, is_first, is_last, sum_within
 from wayfolk.core.clock import DAY_START_S, HOUR_S, MINUTE_S
 from wayfolk.core.vocabulary import Activity
 from wayfolk.people.chains import ChainLibrary
@@ -115,10 +115,10 @@ def _measures(chains: Chains, start_s: Ints, duration_s: Ints) -> Iterator[tuple
 
 def _merit(chains: Chains, start_s: Ints, duration_s: Ints, odds: dict[str, Odds]) -> Floats:
     """Return the log-odds of each draft and day."""
-    merit = np.zeros(start_s.shape)
+    merit = np.zeros_like(start_s, dtype=np.float64)
     for name, rows, values in _measures(chains, start_s, duration_s):
         if name in odds:
-            merit[:, rows] += np.array(odds[name][1])[np.searchsorted(odds[name][0], values)]
+            merit[:, rows] += np.take(odds[name][1], count_below(odds[name][0], values))
     return np.add.reduceat(merit, np.flatnonzero(is_first(chains.day)), axis=1)
 
 
@@ -126,28 +126,30 @@ def _drafts(
     day: int, chains: Chains, key: Keys, occupation: pl.Series, profile: DayProfile
 ) -> tuple[Ints, Ints]:
     """A day's first shift has the same draws in every draft and on every day, so working hours persist."""
-    draft, row = np.divmod(np.arange(_DRAFTS * len(chains)), len(chains))
-    is_lasting = (chains.is_duty & (chains.occurrence == 0))[row]
-    key = keyed.key(
-        keyed.key(key, "times", chains.activity, chains.occurrence)[row],
-        ~is_lasting * (day * _DRAFTS + draft + 1),
-    )
-    copies = Chains(draft * (chains.day[-1] + 1) + chains.day[row], chains.activity[row])
+    occurrence = chains.occurrence
+    key = keyed.key(key, "times", chains.activity, occurrence)
+    is_lasting = chains.is_duty & (occurrence == 0)
     columns = (
         Activity.spell(chains.activity), occupation, chains.outlook(), chains.start_outlook(),
         chains.anchor_situation(), chains.stops_to_come(),
     )  # fmt: skip
-    start_s, duration_s = _draft(copies, key, _Labels(*(Coded.of(it)[row] for it in columns)), profile)
-    return start_s.reshape(_DRAFTS, -1), duration_s.reshape(_DRAFTS, -1)
+    keys = keyed.key(key[:, None], ~is_lasting[:, None] * (day * _DRAFTS + np.arange(_DRAFTS) + 1))
+    start_s, duration_s = _draft(chains, keys, _Labels(*map(_as_a_column, columns)), profile)
+    return start_s.T, duration_s.T
+
+
+def _as_a_column(labels: pl.Series) -> Coded:
+    coded = Coded.of(labels)
+    return Coded(coded.labels, coded.code[:, None])
 
 
 def _draft(chains: Chains, key: Keys, labels: _Labels, profile: DayProfile) -> tuple[Ints, Ints]:
-    """Draw the anchor's start, and work outward from it.
+    """Draw the anchor's start, and work outward from it. Keys and times have a column for each draft.
 
     Tours start and shifts end by the clock. So the stay at home takes up whatever time is left over.
     """
     activity, occupation, outlook, start_outlook, anchor_situation, to_come = labels
-    start_s, duration_s = np.full(len(chains), DAY_START_S), np.zeros(len(chains), dtype=np.int64)
+    start_s, duration_s = np.full(key.shape, DAY_START_S), np.zeros(key.shape, dtype=np.int64)
 
     def by_clock(
         table: Quantiles, rows: Ints, context: list[Coded], what: str, earliest_s: Ints | int
@@ -201,4 +203,4 @@ def _draft(chains: Chains, key: Keys, labels: _Labels, profile: DayProfile) -> t
 
 
 def _start_band(start_s: Ints) -> Coded:
-    return Coded(START_HOURS.labels, START_HOURS.index(start_s / HOUR_S))
+    return Coded(START_HOURS.labels, START_HOURS.index(np.arange(24)).take(start_s // HOUR_S, mode="clip"))

@@ -160,15 +160,15 @@ def _choose_bands(
     places, (sampled, shares) = situation.places, sample_places(situation, agenda, seekers, spare_s)
     able = np.flatnonzero(shares.any(axis=1))
     choice, band = np.nonzero(shares[able])
-    place, its = sampled[able[choice], band], agenda[able]
+    place, its, from_where = sampled[able[choice], band], agenda[able], seekers[able[choice]]
     offers = Offers.of(
         choice,
         keyed.key(band),
         utility.of_shares(shares[able[choice], band])
-        + _of_driving(situation, its[choice], place, seekers[able[choice]]),
+        + _of_driving(situation, its[choice], place, from_where),
         Topic.FAR.bit * (np.array(DISTANCES_M.edges)[band] >= _FAR_M),
         subjects=np.pad(places.identity[place, None], ((0, 0), (0, SUBJECTS - 1))),
-        distance_m=np.minimum(*metres_from_ends(places, place, seekers[able[choice]])),
+        distance_m=np.minimum(*metres_from_ends(places, place, from_where)),
     )
     about, labels = Activity.spell(its.activity), places.label.gather(place)
     choices = ChoiceSet(Decision.PLACE, situation.date, its.person, key[able], about, offers, labels)

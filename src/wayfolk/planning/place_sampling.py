@@ -46,8 +46,8 @@ def sampling_keys(situation: Situation, key: Keys) -> Keys:
 
 
 def metres_from_ends(places: Places, place: Ints, seekers: Seekers) -> tuple[Floats, Floats]:
-    xyz = places.xyz
-    return crow_m(xyz[place], xyz[seekers.before]), crow_m(xyz[place], xyz[seekers.after])
+    there, before, after = (places.xyz.take(it, axis=0) for it in (place, seekers.before, seekers.after))
+    return crow_m(there, before), crow_m(there, after)
 
 
 def _prefer_friends(situation: Situation, sampled: Ints, person: Ints, seekers: Seekers) -> None:
@@ -66,8 +66,8 @@ def _prefer_friends(situation: Situation, sampled: Ints, person: Ints, seekers: 
 def _within_time(places: Places, sampled: Ints, seekers: Seekers, spare_s: Floats) -> Ints:
     """Strike out places that would leave too little time before the next fixed one, bar the nearest."""
     seeker, band = np.nonzero(sampled >= 0)
-    to_m, onward_m = metres_from_ends(places, sampled[seeker, band], its := seekers[seeker])
-    extra_m = to_m + onward_m - metres_from_ends(places, its.before, its)[1]
+    to_m, onward_m = metres_from_ends(places, sampled[seeker, band], seekers[seeker])
+    extra_m = to_m + onward_m - metres_from_ends(places, seekers.before, seekers)[1][seeker]
     is_nearest = band == (sampled >= 0).argmax(axis=1)[seeker]
     too_far = (DETOUR * extra_m / _HURRIED_METRES_A_SECOND > spare_s[seeker]) & ~is_nearest
     sampled[seeker[too_far], band[too_far]] = -1

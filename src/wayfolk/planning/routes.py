@@ -8,7 +8,16 @@ import numpy as np
 import polars as pl
 
 from wayfolk.core import keyed
-from wayfolk.core.arrays import Bools, Ints, best_within, is_among, is_first, matches, offsets_of
+from wayfolk.core.arrays import (
+    Bools,
+    Ints,
+    best_within,
+    group_offsets,
+    is_among,
+    is_first,
+    offsets_of,
+    spread,
+)
 from wayfolk.core.clock import MINUTE_S
 from wayfolk.core.modes import Mode
 from wayfolk.core.settings.changes import CloseRoad
@@ -78,6 +87,7 @@ class RouteChooser:
             really or journeys,
         )
         self._options, self._names, self._depart_s = routes.options, routes.names, routes.options.depart_s
+        self._first = group_offsets(routes.options.options.query, len(days)).astype(np.int32)
         self.leeway_s = _leeway_s(days)
         """How much earlier each trip may start, for the sake of another route."""
         # A closed road is found out on the way, and a closed line at the stop.
@@ -90,7 +100,7 @@ class RouteChooser:
 
         Someone who leaves too late for the last vehicle gets a lift.
         """
-        days, (trip, option) = self._days, matches(rows, self._options.options.query)
+        days, (trip, option) = self._days, spread(first := self._first[rows], self._first[rows + 1] - first)
         holds = (days.mode[rows] != Mode.TRANSIT)[trip] | (self._depart_s[option] >= ready_s[trip])
         holds &= ((origin == days.place[rows - 1]) & ~self._knows[rows])[trip]
         options, names = (
@@ -98,7 +108,7 @@ class RouteChooser:
             self._names[option[holds]],
         )
 
-        left = np.setdiff1d(np.arange(len(rows)), trip[holds])
+        left = np.delete(np.arange(len(rows)), trip[holds])
         for journeys, upset in (
             (self._journeys, left[~self._knows[rows[left]]]),
             (self._really, left[self._knows[rows[left]]]),
@@ -159,7 +169,7 @@ class RouteChooser:
         found = found[is_first(found.options.query) | (queries.mode[found.options.query] == Mode.TRANSIT)]
         queries.mode[queries.mode == Mode.TRANSIT] = Mode.CAR_PASSENGER
         for estimated in (False, True):
-            if len(left := np.setdiff1d(np.arange(len(rows)), found.options.query)):
+            if len(left := np.delete(np.arange(len(rows)), found.options.query)):
                 outside = (ends[left] | estimated for ends in (starts_outside, ends_outside))
                 found = Itineraries.concat(
                     [found, journeys.router.route(journeys.date, queries[left], *outside).answering(left)]

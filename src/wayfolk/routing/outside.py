@@ -19,7 +19,7 @@ from wayfolk.city.streets.snapping import Snapper
 from wayfolk.core import keyed
 from wayfolk.core.arrays import Bools, Floats, Ints, is_among
 from wayfolk.core.clock import MINUTE_S
-from wayfolk.core.geo import DETOUR, crow_m, to_xyz
+from wayfolk.core.geo import DETOUR, crow_m, distinct_xyz, to_xyz
 from wayfolk.core.modes import ROAD_MODES, Mode
 from wayfolk.core.settings.sections import Travel
 from wayfolk.routing.itineraries import OUTSIDE, Itineraries, Legs, Options, Queries, Router
@@ -151,10 +151,12 @@ class RegionRouter:
             ]
         if rides.any():
             nearest = np.arange(1, min(_STOPS_WEIGHED, len(self._stops)) + 1)
-            gap_m, stop = self._near.query(to_xyz(*points[rides].T), k=nearest)
+            xyz, place = distinct_xyz(*points[rides].T)
+            gap_m, stop = self._near.query(xyz, k=nearest)
             best = (gap_m - _WORTH_A_DETOUR_M * np.log(self._calls[stop] + 1e-9)).argmin(axis=1)
             is_walked = ((gap_m <= self._walk_m) & (self._calls[stop] > 0)).any(axis=1, keepdims=True)
-            doors[rides] = np.where(is_walked, points[rides], self._stops[stop[np.arange(len(best)), best]])
+            door = self._stops[stop[np.arange(len(best)), best]]
+            doors[rides] = np.where(is_walked[place], points[rides], door[place])
         return doors
 
     def _seconds(self, crow_flies_m: Floats, mode: Ints) -> Ints:

@@ -79,7 +79,9 @@ class BuiltInRouter:
         every = Itineraries.concat(parts) if parts else Itineraries.none()
         if (np.diff(every.options.query) > 0).all():
             return every
-        return every[np.lexsort((every.rides, every.seconds_from_asked(queries), every.options.query))]
+        # The parts are nearly in order, which one key lets the sort use.
+        order = (every.options.query << 40) + (every.seconds_from_asked(queries) << 8) + every.rides
+        return every[np.argsort(order, kind="stable")]
 
     def trace(self, queries: Queries, itineraries: Itineraries, date: dt.date | None = None) -> list[Floats]:
         """Return the (lon, lat) points of every leg. Without a date, streets that close at times are open."""

@@ -44,9 +44,9 @@ IN_PANEL = pl.col("mind").is_in(PANEL_MINDS)
 class Run:
     """A run's tables, as Polars frames. Only days that were written in full are read."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self.manifest = Manifest.read(folder)
+    def __init__(self, folder: Path | str) -> None:
+        self.folder = Path(folder)
+        self.manifest = Manifest.read(self.folder)
         self._checked: set[str] = set()
 
     @property

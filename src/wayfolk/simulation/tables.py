@@ -39,7 +39,7 @@ from wayfolk.simulation.world import MISHAPS, Event
 from wayfolk.tools.experience import reviews_table
 from wayfolk.tools.snapshot import Snapshot
 
-_PEOPLE_AT_ONCE = 50_000
+_PEOPLE_AT_ONCE = 125_000
 
 
 def daily_tables(day: Day, simulation: Simulation) -> Iterator[tuple[str, pl.DataFrame | pl.LazyFrame]]:

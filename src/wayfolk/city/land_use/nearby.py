@@ -86,25 +86,25 @@ def _race(
     totals: Floats,
 ) -> None:
     """Each candidate finishes after an exponential time whose rate is its pull. The first in a band wins."""
-    best, bands, pulls = np.empty(len(edges_m2)), np.empty(len(size), np.uint32), np.empty(len(size))
+    best, bands = np.empty(len(edges_m2)), np.empty(len(size), np.uint32)
+    pulls, draws = np.empty(len(size)), np.empty(len(size))
     for seeker in range(len(keys)):
         _measure(ends[seeker], xyz, size, edges_m2, bands, pulls)
-        key, home, total = keys[seeker], wants[seeker, 0], totals[seeker]
+        key, (home, from_s, until_s), total = keys[seeker], wants[seeker], totals[seeker]
         for band in range(len(best)):
             best[band] = np.inf
         for i in range(len(candidates)):
+            draws[i], pulls[i] = uniform(mix(key, identity[i])), pulls[i] * (candidates[i] != home)
+        for i in range(len(candidates)):
             band, pull = bands[i], pulls[i]
-            if pull == 0 or candidates[i] == home:
-                continue
             total[band] += pull
-            draw = uniform(mix(key, identity[i]))
-            if 1 - draw >= best[band] * pull:  # That is at most -log(draw), and much cheaper.
+            if (1 - draws[i] >= best[band] * pull) | (pull == 0):  # -log(draw) is no less, and much dearer.
                 continue
             is_open = False
             for spell in range(opens_s.shape[1]):
-                is_open |= opens_s[i, spell] <= wants[seeker, 1] and wants[seeker, 2] <= closes_s[i, spell]
-            time = -np.log(draw) / pull
-            if is_open and time < best[band]:
+                is_open |= (opens_s[i, spell] <= from_s) & (until_s <= closes_s[i, spell])
+            time = -np.log(draws[i]) / pull if is_open else np.inf
+            if time < best[band]:
                 best[band], winners[seeker, band] = time, candidates[i]
 
 

@@ -21,6 +21,8 @@ _WITNESS_JUNCTIONS = 40
 
 @dataclass(frozen=True)
 class Hierarchy:
+    """Its junctions are numbered from the bottom up."""
+
     arcs: Ints
     """The given arcs, and then the shortcuts."""
     offsets: Indices
@@ -35,14 +37,16 @@ def contract(junctions: int, tail: Ints, head: Ints, cost: Ints) -> Hierarchy:
     while True:
         arcs = np.full((room, 7), -1, dtype=np.int64)
         arcs[: len(tail), : COST + 1] = np.column_stack([tail, head, cost])
-        rank = np.full(junctions, -1, dtype=np.int64)
-        if (count := _contract_all(arcs, len(tail), rank)) >= 0:
+        depth = np.zeros(junctions, dtype=np.int64)
+        if (count := _contract_all(arcs, len(tail), depth)) >= 0:
             break
         room *= 2
     arcs = arcs[:count, : SECOND_HALF + 1].astype(np.int32)
+    rank = np.argsort(np.argsort(depth, kind="stable"))
+    arcs[:, [TAIL, HEAD]] = rank[arcs[:, [TAIL, HEAD]]]
     arc = np.flatnonzero((arcs[:, COST] < UNREACHED) & (arcs[:, TAIL] != arcs[:, HEAD]))
     tail, head = arcs[arc, TAIL], arcs[arc, HEAD]
-    descends = rank[tail] > rank[head]
+    descends = tail > head
     row = 2 * np.where(descends, head, tail) + descends
     upward = np.column_stack([np.where(descends, tail, head), arcs[arc, COST], arc]).astype(np.uint32)
     offsets = group_offsets(row, 2 * junctions).astype(np.uint32)
@@ -50,23 +54,21 @@ def contract(junctions: int, tail: Ints, head: Ints, cost: Ints) -> Hierarchy:
 
 
 @kernel
-def _contract_all(arcs: Ints, count: int, rank: Ints) -> int:
-    """Fill in `rank` and the shortcuts. Return the number of arcs, or -1 if `arcs` has too little room."""
-    junctions = len(rank)
+def _contract_all(arcs: Ints, count: int, depth: Ints) -> int:
+    """Fill in the shortcuts, and how many levels lie below each junction.
+
+    Return the number of arcs, or -1 if `arcs` has too little room.
+    """
+    junctions = len(depth)
     first = np.full((junctions, 2), -1, np.int64)  # Each junction's linked lists of arcs out and in.
     for arc in range(count):
         if arcs[arc, COST] < UNREACHED and arcs[arc, TAIL] != arcs[arc, HEAD]:
             _link(arcs, first, arc)
-    depth, cost, seen = (
-        np.zeros(junctions, np.int64),
-        np.full(junctions, UNREACHED, np.int64),
-        np.empty(junctions, np.int64),
-    )
+    cost, seen = np.full(junctions, UNREACHED, np.int64), np.empty(junctions, np.int64)
     queue, heap = np.zeros(junctions + 1, np.int64), np.zeros(len(arcs) + 2, np.int64)
     for junction in range(junctions):
         push(queue, 0, junction)
 
-    ranked = 0
     while queue[0]:
         _, junction = pop(queue)
         end, degree = _draft_shortcuts(arcs, count, first, junction, cost, seen, heap)
@@ -86,8 +88,6 @@ def _contract_all(arcs: Ints, count: int, rank: Ints) -> int:
         for shortcut in range(count, end):
             _link(arcs, first, shortcut)
         count = end
-        rank[junction] = ranked
-        ranked += 1
     return count
 
 

@@ -10,10 +10,16 @@ import numpy as np
 
 from wayfolk.core.arrays import Floats, Indices, Ints
 from wayfolk.core.kernel import kernel, subroutine
-from wayfolk.routing.heap import UNREACHED, pop, push
+from wayfolk.routing.bits import SOURCE, label, lowest_bit
+from wayfolk.routing.heap import UNREACHED
 from wayfolk.routing.streets.contraction import COST, FIRST_HALF, HEAD, SECOND_HALF, Hierarchy
 
 _ARCS_PER_PATH = 128
+_UNREACHED, _ON = UNREACHED << 32, 2**31
+"""A label's source is the arc that leads to it, plus `_ON` unless the path's spot lies on that arc."""
+
+_Waiting = tuple[Ints, Ints]
+"""A bit for each state that is still to be taken, and a bit for each word of those."""
 
 
 def shortest_paths(
@@ -59,26 +65,21 @@ def _search_all(
 ) -> tuple[int, int]:
     """Solve queries while `path` has room for the longest possible. Return how many, and the room used."""
     states = len(offsets) - 1  # A state is a junction and a side: 0 from the start, 1 from the end.
-    cost, via = np.full(states, UNREACHED, np.int64), np.empty(states, np.int64)
-    seen, heap = np.empty(states + 4, np.int64), np.zeros(len(upward) + states + 8, np.int64)
+    labels, seen, stack = np.full(states, _UNREACHED), np.empty(states, np.uint32), np.empty(states, np.int64)
+    waiting = np.zeros(states // 64 + 1, np.int64), np.zeros(states // 64**2 + 1, np.int64)
     used = 0
     for query in range(len(edges)):
         if used + states + 2 > len(path):
             return query, used
-        best, direct, meeting, visited = UNREACHED, -1, -1, 0
-        heap[0] = 0
+        best, direct = UNREACHED, -1
         for backward in range(2):
             for side in range(2):
                 arc = 2 * edges[query, side] + backward
                 share = shares[query, side] if side != backward else 1 - shares[query, side]
                 while arc >= 0:
-                    state, total = 2 * arcs[arc, HEAD - side] + side, round(share * arcs[arc, COST])
-                    if arcs[arc, COST] < UNREACHED and total < cost[state]:
-                        if cost[state] == UNREACHED:
-                            seen[visited] = state
-                            visited += 1
-                        cost[state], via[state] = total, ~arc
-                        push(heap, total, state)
+                    if arcs[arc, COST] < UNREACHED:
+                        state, cost = 2 * arcs[arc, HEAD - side] + side, round(share * arcs[arc, COST])
+                        _reach(labels, waiting, np.uint32(state), label(cost, arc))
                     arc = next_copy[arc] if side else -1
             arc, ahead = (
                 2 * edges[query, 0] + backward,
@@ -87,53 +88,59 @@ def _search_all(
             if edges[query, 0] == edges[query, 1] and ahead >= 0 and arcs[arc, COST] < UNREACHED:
                 best, direct = round(ahead * arcs[arc, COST]), arc
 
-        while heap[0]:
-            so_far, state = pop(heap)
-            if so_far >= best:
-                break
-            if so_far > cost[state] or _is_stalled(offsets, upward, cost, state):
-                continue
-            if so_far + cost[state ^ 1] < best:
-                best, meeting = so_far + cost[state ^ 1], state >> 1
-            for link in range(offsets[state], offsets[state + 1]):
-                above, total = 2 * upward[link, 0] + (state & 1), so_far + upward[link, 1]
-                if total < cost[above]:
-                    if cost[above] == UNREACHED:
-                        seen[visited] = above
-                        visited += 1
-                    cost[above], via[above] = total, upward[link, 2]
-                    push(heap, total, above)
-
-        start = used
+        start, (meeting, visited) = used, _climb(offsets, upward, labels, waiting, seen, best)
         if meeting >= 0:
-            used = _unpack(arcs, via, meeting, heap, path, used)
+            used = _unpack(arcs, labels, meeting, stack, path, used)
         elif direct >= 0:
             path[used] = direct
             used += 1
         counts[query] = used - start
         for i in range(visited):
-            cost[seen[i]] = UNREACHED
+            labels[seen[i]] = _UNREACHED
     return len(edges), used
 
 
 @subroutine
-def _is_stalled(offsets: Indices, upward: Indices, cost: Ints, state: int) -> bool:
-    """A junction that is cheaper to reach from above is on no shortest upward path."""
-    for link in range(offsets[state ^ 1], offsets[(state ^ 1) + 1]):
-        if cost[2 * upward[link, 0] + (state & 1)] + upward[link, 1] < cost[state]:
-            return True
-    return False
+def _reach(labels: Ints, waiting: _Waiting, state: np.uint32, new: int) -> None:
+    labels[state] = min(labels[state], new)
+    waiting[0][state >> 6] |= 1 << (state & 63)
+    waiting[1][state >> 12] |= 1 << (state >> 6 & 63)
 
 
 @subroutine
-def _unpack(arcs: Ints, via: Ints, meeting: int, stack: Ints, path: Indices, used: int) -> int:
+def _climb(
+    offsets: Indices, upward: Indices, labels: Ints, waiting: _Waiting, seen: Indices, bound: int
+) -> tuple[int, int]:
+    """Return the junction where the two sides meet for less than `bound`, or -1, and the count of those seen.
+
+    States are taken from the bottom up. All that leads to one lies below it, so no heap is needed.
+    """
+    (bits, words), best, meeting, visited = waiting, bound, -1, 0
+    for group in range(len(words)):
+        while words[group]:
+            word = np.uint32(64 * group + lowest_bit(words[group]))
+            while bits[word]:
+                state = seen[np.uint32(visited)] = np.uint32(64 * word + lowest_bit(bits[word]))
+                bits[word], visited, so_far = bits[word] & bits[word] - 1, visited + 1, labels[state] >> 32
+                whole = so_far + (labels[state ^ np.uint32(1)] >> 32)
+                meeting = int(np.int64(state >> 1)) if whole < best else meeting
+                best = min(best, whole)
+                if so_far < best:
+                    for link in range(offsets[state], offsets[state + np.uint32(1)]):
+                        above = np.uint32(2 * upward[link, 0] + (state & 1))
+                        _reach(labels, waiting, above, label(so_far + upward[link, 1], _ON + upward[link, 2]))
+            words[group] &= words[group] - 1
+    return meeting, visited
+
+
+@subroutine
+def _unpack(arcs: Ints, labels: Ints, meeting: int, stack: Ints, path: Indices, used: int) -> int:
     """Append the path through `meeting`, with each shortcut replaced by the arcs that it stands for."""
     for side in range(2):
-        start, junction, at_spot = used, meeting, False
-        while not at_spot:
-            arc = via[2 * junction + side]
-            at_spot = arc < 0
-            stack[0], depth = max(arc, ~arc), 1
+        start, junction, source = used, meeting, _ON
+        while source >= _ON:
+            source = labels[2 * junction + side] & SOURCE
+            stack[0], depth = source % _ON, 1
             junction = arcs[stack[0], side]
             while depth:
                 depth -= 1

@@ -30,8 +30,11 @@ class Search:
         self._next_copy = np.empty(len(order), dtype=np.int64)
         self._next_copy[order] = np.where(is_last(arcs.original[order]), -1, np.roll(order, -1))
         usable = np.flatnonzero(cost < UNREACHED)
-        self._leaving = usable[np.argsort(arcs.tail[usable], kind="stable")]
-        self._first_leaving = group_offsets(arcs.tail[usable], vertices)
+        tail = self._hierarchy.arcs[usable, TAIL]
+        self._leaving, self._first_leaving = (
+            usable[np.argsort(tail, kind="stable")],
+            group_offsets(tail, vertices),
+        )
 
     def paths(self, edges: Ints, shares: Floats, price: Ints | None) -> tuple[Ints, Indices]:
         """Do as `shortest_paths`. A `price` for each arc, of at least its cost, replaces that cost."""

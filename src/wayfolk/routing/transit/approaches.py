@@ -27,7 +27,7 @@ class Approaches:
 
     @property
     def links(self) -> Links:
-        return Links(self.offsets, self.stop, self.seconds.astype(np.int32, copy=False))
+        return Links(self.offsets, self.stop, self.seconds)
 
     def __getitem__(self, rows: Ints) -> Self:
         """Take some rows, in order."""

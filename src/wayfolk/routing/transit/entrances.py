@@ -11,8 +11,8 @@ from scipy.spatial import KDTree
 
 from wayfolk.city.streets.snapping import Snapper
 from wayfolk.city.transit.timetable import STREET, StationWalks, Timetable
-from wayfolk.core.arrays import Batch, Floats, Indices, Ints, group_offsets, spread
-from wayfolk.core.geo import DETOUR, to_xyz
+from wayfolk.core.arrays import Batch, Floats, Indices, Ints, group_offsets, matches, spread
+from wayfolk.core.geo import DETOUR, distinct_xyz, to_xyz
 from wayfolk.core.settings.sections import Travel
 from wayfolk.routing.streets.speeds import metres_per_second
 from wayfolk.routing.transit.catchment import Walks
@@ -33,7 +33,8 @@ class EntranceWalks(Batch):
 
 
 def walking_s(distance_m: Floats, travel: Travel) -> Ints:
-    return np.ceil(distance_m / metres_per_second(travel.walk_kmh)).astype(np.int64)
+    seconds = distance_m / metres_per_second(travel.walk_kmh)
+    return np.ceil(seconds, out=seconds).astype(np.int64)
 
 
 def station_walk_s(walks: StationWalks, travel: Travel) -> Ints:
@@ -91,11 +92,12 @@ class Entrances:
 
     def walks_beyond(self, lon: Floats, lat: Floats, limit_m: float) -> Walks:
         """Return the walks from these points to the stops off the map."""
-        near = KDTree(to_xyz(lon, lat)).sparse_distance_matrix(
-            self._near_beyond, limit_m / DETOUR, output_type="ndarray"
-        )
-        near = near[np.argsort(near["i"] * len(self._beyond) + near["j"])]
-        return Walks(near["i"], self._beyond[near["j"]], DETOUR * near["v"])
+        xyz, place = distinct_xyz(lon, lat)
+        near = KDTree(xyz).sparse_distance_matrix(self._near_beyond, limit_m / DETOUR, output_type="ndarray")
+        walks = Walks(near["i"], self._beyond[near["j"]], DETOUR * near["v"])
+        walks = walks[np.argsort(near["i"] * len(self._beyond) + near["j"])]
+        point, row = matches(place, walks.point)
+        return replace(walks[row], point=point)
 
     def changes_beyond(self, limit_m: float) -> Walks:
         """Those within a station are left to its own pathways."""

@@ -3,8 +3,7 @@
 It knows only numbers. To arrive by a time, run it on a schedule in which time flows backward.
 
 A round boards, rides and changes. Its inner loops have no branches, since the processor could not foresee
-them: a list grows by writing the next item and adding whether to keep it, and a label holds a time in its
-upper half and its source in the lower, so that one `min` updates both and the earlier source wins a tie.
+them: a list grows by writing the next item and adding whether to keep it, and times are kept as in `bits.py`.
 """
 
 from typing import NamedTuple
@@ -13,6 +12,7 @@ import numpy as np
 
 from wayfolk.core.arrays import Bools, Indices, Ints, Keys
 from wayfolk.core.kernel import kernel, subroutine
+from wayfolk.routing.bits import SOURCE, label, lowest_bit
 from wayfolk.routing.transit.bounds import Bounds
 
 NEVER = 2**30
@@ -26,7 +26,7 @@ QUERY, RUN, FROM_CALL, TO_CALL, ACCESS, EGRESS, SEATED = range(7)
 _RUN, _CALL, _END, _WALKED_S, _BEFORE, _LEFT_AT = range(6)
 _STAYED_SEATED = -1
 
-_SOURCE, _UNREACHED = 2**32 - 1, NEVER << 32
+_UNREACHED = NEVER << 32
 _A_ROUND = 2**27
 """The source of a time to board is so many for each round, plus a stop or a link."""
 _RIDES_A_QUERY = 10
@@ -191,17 +191,12 @@ def _aim(bounds: Bounds, labels: _Labels, egress: Links, query: int) -> None:
         nearest = _UNREACHED
         for link in range(len(stops)):
             helps = seconds[link] < to_go_s[stops[link]]
-            nearest = min(nearest, _label(seconds[link], stops[link]) if helps else _UNREACHED)
+            nearest = min(nearest, label(seconds[link], stops[link]) if helps else _UNREACHED)
         if nearest == _UNREACHED:
             return
-        least_s = bounds.least_s[bounds.district[nearest & _SOURCE]]
+        least_s = bounds.least_s[bounds.district[nearest & SOURCE]]
         for stop in range(len(least_s)):
             to_go_s[stop] = min(to_go_s[stop], np.int32(least_s[stop] + (nearest >> 32)))
-
-
-@subroutine
-def _label(time_s: int, source: int) -> int:
-    return time_s << 32 | source
 
 
 @subroutine
@@ -222,9 +217,9 @@ def _get_ready(
 ) -> int:
     """Improve a stop's time to board. Mark it unless a source of this round has, and count those marked."""
     old = labels.ready[stop]
-    new = _label(ready_s, source) if ready_s + labels.to_go_s[stop] < best_s else _UNREACHED
+    new = label(ready_s, source) if ready_s + labels.to_go_s[stop] < best_s else _UNREACHED
     labels.ready[stop], labels.marked[np.uint64(marked)] = min(old, new), stop
-    return marked + ((new < old) & ((old == _UNREACHED) | (old & _SOURCE < first_source)))
+    return marked + ((new < old) & ((old == _UNREACHED) | (old & SOURCE < first_source)))
 
 
 @subroutine
@@ -254,7 +249,7 @@ def _board(schedule: Schedule, labels: _Labels, boarded: int, best_s: int, banne
     for word in range(len(labels.may_board)):
         bits, labels.may_board[word] = labels.may_board[word], 0
         while bits:
-            call, bits = 64 * word + _lowest_bit(bits), bits & bits - 1
+            call, bits = 64 * word + lowest_bit(bits), bits & bits - 1
             if call >= end:
                 pattern = schedule.call_pattern[call]
                 first, end = schedule.first_call[pattern], schedule.first_call[pattern + 1]
@@ -271,7 +266,7 @@ def _board(schedule: Schedule, labels: _Labels, boarded: int, best_s: int, banne
             if walked_s >= 0:
                 labels.boardings[boarded - 1, _END] = call + 1
             walked_s, left_at = int(labels.walked_s[stop]), ready % _A_ROUND
-            before = labels.alight[left_at] & _SOURCE if ready & _SOURCE >= _A_ROUND else 0
+            before = labels.alight[left_at] & SOURCE if ready & SOURCE >= _A_ROUND else 0
             _note(labels.boardings[boarded], first_run + run, call, end, walked_s, before, left_at)
             boarded += 1
     return boarded
@@ -280,12 +275,6 @@ def _board(schedule: Schedule, labels: _Labels, boarded: int, best_s: int, banne
 @subroutine
 def _count(offsets: Indices, group: int) -> int:
     return int(np.int64(offsets[group + 1]) - np.int64(offsets[group]))
-
-
-@subroutine
-def _lowest_bit(bits: int) -> int:
-    """Return its place, which is its exponent as a float."""
-    return int(np.float64(bits & -bits).view(np.int64) >> 52 & 0x7FF) - 1023
 
 
 @subroutine
@@ -359,9 +348,9 @@ def _ride(schedule: Schedule, labels: _Labels, first: int, end: int, best_s: int
             if arrive_s + labels.to_go_s[stop] >= best_s:
                 break
             arrive_s = arrive_s if schedule.can_alight[call] else NEVER
-            old, new = labels.alight[stop], _label(arrive_s, boarding)
+            old, new = labels.alight[stop], label(arrive_s, boarding)
             labels.alight[stop], labels.alighted[np.uint64(alighted)] = min(old, new), stop
-            alighted += (new < old) & (old & _SOURCE < first)
+            alighted += (new < old) & (old & SOURCE < first)
             best_s = min(best_s, arrive_s + labels.egress_s[stop])
     return alighted, best_s
 
@@ -382,7 +371,7 @@ def _change(schedule: Schedule, labels: _Labels, alighted: int, round_: int, bes
     for stop in labels.marked[:marked]:
         ready = labels.ready[stop]
         alight = labels.alight[ready % _A_ROUND]
-        labels.walked_s[stop] = labels.boardings[alight & _SOURCE, _WALKED_S] + (ready >> 32) - (alight >> 32)
+        labels.walked_s[stop] = labels.boardings[alight & SOURCE, _WALKED_S] + (ready >> 32) - (alight >> 32)
     return marked
 
 
@@ -402,7 +391,7 @@ def _report(
     while (labels.alight[egress.stop[link]] >> 32) + egress.seconds[link] != best_s:
         link += 1
     left_at = np.int64(egress.stop[link])
-    boarding = labels.alight[left_at] & _SOURCE
+    boarding = labels.alight[left_at] & SOURCE
     while boarding:
         it = labels.boardings[boarding]
         off = np.int64(schedule.first_call[schedule.run_pattern[it[_RUN]] + 1]) - 1
