@@ -164,7 +164,7 @@ def _live_days(
         simulation.minds.context,
         writer.folder,
     )
-    dates, earlier = prepared.dates, writer.manifest.incidents
+    dates, earlier, people = prepared.dates, writer.manifest.incidents, len(prepared.town.population.people)
     if context and context.ratings:
         context.ratings.warn(prepared.problems)
     writer.manifest.warnings = prepared.problems.found
@@ -180,13 +180,14 @@ def _live_days(
         prepared.progress("Living the days", done, len(dates))
         meter.check_clock()
         day = live_day(simulation, state, dates[done], Run(out) if done else None)
+        release_freed_memory(people=people)
         with simulation.stopwatch.timing("writing"):
             counts, state = writer.write_tables(dates[done], daily_tables(day, simulation)), day.state
         if not (prepared.study.all_think and prepared.study.has_briefs):  # Or no evidence sizes anything.
             shares = [(effect, float(members.mean())) for effect, members in day.morning.concerned]
             writer.manifest.grounds = with_day(writer.manifest.grounds, dates[done], shares)
         del day  # Or it would stay in memory through the next.
-        release_freed_memory(people=len(prepared.town.population.people))
+        release_freed_memory(people=people)
         manifest, met = writer.manifest, world.problems.found if isinstance(world, HasProblems) else []
         manifest.seconds = {step: round(seconds, 2) for step, seconds in simulation.stopwatch.seconds.items()}
         manifest.incidents = added_up([*earlier, *prepared.incidents.found, *met])

@@ -18,16 +18,25 @@ if platform.machine().lower() in ("x86_64", "amd64"):
 
 def kernel(function: Function) -> Function:
     """Compile on first use, keep the machine code on disk, and let other threads run meanwhile."""
-    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
-    # A container may have no folder to write to. With NUMBA_DISABLE_JIT, there is nothing to keep.
-    with suppress(RuntimeError, AttributeError):
-        compiled.enable_caching()
-    return cast(Function, compiled)
+    return _compiled(function)
+
+
+def in_place_kernel(function: Function) -> Function:
+    """A kernel that makes no arrays, and so need not count references, which costs much in an inner loop."""
+    return _compiled(function, _nrt=False)
 
 
 def subroutine(function: Function) -> Function:
     """Let kernels call this function. It compiles faster than a kernel, and from Python is plain Python.
 
-    It can make no arrays, and so need not count references to those that it is given.
+    It can make no arrays.
     """
     return cast(Function, register_jitable(error_model="numpy", no_cfunc_wrapper=True, _nrt=False)(function))
+
+
+def _compiled(function: Function, **options: Any) -> Function:
+    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+    # A container may have no folder to write to. With NUMBA_DISABLE_JIT, there is nothing to keep.
+    with suppress(RuntimeError, AttributeError):
+        compiled.enable_caching()
+    return cast(Function, compiled)

@@ -1,6 +1,7 @@
 """Parquet files that carry their own checksum, since damage often decodes to other values in silence."""
 
 import io
+import itertools
 import os
 import threading
 import zlib
@@ -9,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import polars as pl
+from polars.io.plugins import register_io_source
 
 from wayfolk.core.errors import InputError
 
@@ -21,11 +23,24 @@ def to_parquet(table: pl.DataFrame | pl.LazyFrame) -> bytes:
     """Return a file whose metadata holds the CRC-32 of all its other bytes."""
     content = io.BytesIO()  # Polars would hide a full disk behind an error of its own.
     table.lazy().sink_parquet(content, compression_level=1, metadata={_KEY: (_MARK + _BLANK).decode()})
-    data = content.getvalue()
-    at = data.rindex(_MARK) + len(_MARK)
+    at = content.getvalue().rindex(_MARK) + len(_MARK)
+    checksum = _checksum(content.getvalue(), at)  # A value that was kept would be copied by the write.
     content.seek(at)
-    content.write(_checksum(data, at))
+    content.write(checksum)
     return content.getvalue()
+
+
+def streamed(parts: Iterator[pl.DataFrame]) -> pl.LazyFrame:
+    """Join tables, to be written once. Each is made only when the writer is ready for it."""
+    first = next(parts)
+    if (second := next(parts, None)) is None:
+        return first.lazy()
+    every = itertools.chain([first, second], parts)
+
+    def source(columns: list[str] | None, *_: object) -> Iterator[pl.DataFrame]:
+        return (part.select(columns or pl.all()) for part in every)
+
+    return register_io_source(source, schema=first.schema)
 
 
 def require_whole(path: Path, *, remedy: str) -> None:

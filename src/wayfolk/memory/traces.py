@@ -45,6 +45,6 @@ class Traces(Batch):
 
 def _means(keys: Keys, values: Floats) -> tuple[Keys, Floats]:
     """Return the keys in order, each once, and the mean of its values."""
-    met, counts = np.unique(keys, return_counts=True)
-    keys, values = keys[values != 0], values[values != 0]
-    return met, sum_within(np.searchsorted(met, keys), values, len(met)) / counts
+    (met, counts), rows = np.unique(keys, return_counts=True), np.flatnonzero(values)
+    rows = rows[np.argsort(keys[rows])]
+    return met, sum_within(np.searchsorted(met, keys[rows]), values[rows], len(met)) / counts

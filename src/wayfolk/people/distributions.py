@@ -17,7 +17,7 @@ from pydantic import Field, RootModel
 from wayfolk.core import keyed
 from wayfolk.core.arrays import Floats, Ints, Keys
 from wayfolk.core.errors import InputError
-from wayfolk.core.kernel import kernel
+from wayfolk.core.kernel import in_place_kernel
 from wayfolk.core.keyed import uniform
 
 LEAST_RESPONDENTS = 10
@@ -166,7 +166,7 @@ class Quantiles(
         return drawn
 
 
-@kernel
+@in_place_kernel
 def _draw_at_least(table: Ints, cell: Ints, keys: Keys, least: Ints) -> None:
     """Put each draw in the place of its bound."""
     levels = table.shape[1]

@@ -53,7 +53,9 @@ def validate(days: Days, people: People, places: Places, hours: OpenHours) -> Fa
         (days.depart_s == np.roll(days.end_s, 1)) & (days.arrive_s == days.start_s),
     )
     runs_forward = (days.start_s <= days.end_s) & (first | (days.depart_s <= days.arrive_s))
-    metres = np.maximum(days.distance_m, crow_m(places.xyz[origin], places.xyz[days.place]))
+    metres = np.maximum(
+        days.distance_m, crow_m(*(places.xyz.take(it, axis=0) for it in (origin, days.place)))
+    )
     seconds = days.arrive_s - days.depart_s + _TIMETABLE_GRAIN_S * (days.mode == Mode.TRANSIT)
     top_speed = Mode.column("top_kmh")[days.mode] / 3.6
     drives, lacks_vehicle, left_vehicle = (np.zeros(len(days), dtype=np.bool_) for _ in range(3))

@@ -2,7 +2,7 @@
 
 import io
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Self
 
 import polars as pl
@@ -24,14 +24,11 @@ class Compressed(NamedTuple):
         return cls(content.getvalue(), int(ids.min(initial=2**62)), int(ids.max(initial=0)))
 
 
-def by_person(tables: Sequence[Compressed], cuts: Ints) -> pl.LazyFrame:
-    """Return all their rows, by person and then in order. They are unpacked from one cut to the next."""
-
-    def between(first_id: int, end_id: int) -> pl.LazyFrame:
+def by_person(tables: Sequence[Compressed], cuts: Ints) -> Iterator[pl.DataFrame]:
+    """Yield their rows from each cut to the next, by person and then in order."""
+    for first_id, end_id in itertools.pairwise(cuts.tolist()):
         its = [it for it in tables if it.first_id < end_id and it.last_id >= first_id] or tables[:1]
         rows = pl.scan_parquet([it.parquet for it in its]).filter(
             pl.col("person_id").is_between(first_id, end_id - 1)
         )
-        return rows.sort("person_id", maintain_order=True)
-
-    return pl.concat([between(*ids) for ids in itertools.pairwise(cuts.tolist())], parallel=False)
+        yield rows.sort("person_id", maintain_order=True).collect()

@@ -5,7 +5,7 @@ step for each batch of households, on whichever worker is free, and adds what th
 """
 
 import datetime as dt
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 from wayfolk.core.allocator import release_freed_memory
 from wayfolk.core.arrays import Ints
@@ -65,8 +65,10 @@ def live_day(simulation: Simulation, state: State, date: dt.date, past: Run | No
             morning = mind.plan(morning, who, record)
 
     with step("modes and routes"):  # `plan_travel`, for each batch.
-        batches = simulation.split(morning.agenda)
-        routes = Routes.concat(simulation.choose(plan_travel, situation, batches, record))
+        routes = Routes.concat(
+            simulation.choose(plan_travel, situation, simulation.split(morning.agenda), record)
+        )
+        morning = replace(morning, agenda=morning.agenda.narrowed())
         release_freed_memory(people=len(situation.people))
 
     with step("loading the roads"):  # The day's own drives may make it busier than people expect.
@@ -78,13 +80,14 @@ def live_day(simulation: Simulation, state: State, date: dt.date, past: Run | No
         world.begin(date, prepared.weather_on(date))
         chooser = Chooser(situation, minds)
         lived = travel_asking_ahead(situation, routes, world, chooser, prepared.incidents)
+        del routes  # A large day needs the room.
         record.add(chooser.finish())
 
     with step("learning"):
         release_freed_memory(people=len(situation.people))
         state, memories = remember(simulation, situation, lived, record, past)
 
-    return Day(morning, lived, roads.traffic, record, memories, state)
+    return Day(morning, lived, roads.traffic, replace(record, lessons=[]), memories, state)
 
 
 def plan_activities(situation: Situation, who: Ints, chooser: Chooser) -> Agenda:

@@ -11,10 +11,12 @@ from wayfolk.city.city import City
 from wayfolk.city.land_use.places import Places
 from wayfolk.city.transit.timetable import Timetable
 from wayfolk.city.weather import Weather
+from wayfolk.core.allocator import release_freed_memory
 from wayfolk.core.arrays import Bools, Floats, Ints, is_among, is_first, rank_within, sum_within
 from wayfolk.core.clock import DAY_START_S, HOUR_S
 from wayfolk.core.geo import to_xyz
 from wayfolk.core.modes import Mode
+from wayfolk.core.parquet import streamed
 from wayfolk.core.vocabulary import Activity, Occupation, Sex, Vehicle
 from wayfolk.minds.minds import Minds
 from wayfolk.people.friends import Ties
@@ -29,7 +31,7 @@ from wayfolk.planning.validate import Fault, Faults, validate
 from wayfolk.planning.written import PlanEntry
 from wayfolk.routing.itineraries import OUTSIDE
 from wayfolk.routing.wording import route_names
-from wayfolk.runs.compressed import Compressed, by_person
+from wayfolk.runs.compressed import by_person
 from wayfolk.simulation.day import Day
 from wayfolk.simulation.narration import reviews_of
 from wayfolk.simulation.road_tables import RIDE_COLUMNS, links_table, traffic_tables, transit_tables
@@ -39,11 +41,11 @@ from wayfolk.simulation.world import MISHAPS, Event
 from wayfolk.tools.experience import reviews_table
 from wayfolk.tools.snapshot import Snapshot
 
-_PEOPLE_AT_ONCE = 125_000
+_PEOPLE_AT_ONCE = 25_000
 
 
 def daily_tables(day: Day, simulation: Simulation) -> Iterator[tuple[str, pl.DataFrame | pl.LazyFrame]]:
-    """Yield them one by one, so that none need be kept once it is written."""
+    """Yield them one by one, so that none need be kept. Each must be written before the next is asked for."""
     morning, lived, record, minds, city = (
         day.morning,
         day.lived,
@@ -51,7 +53,7 @@ def daily_tables(day: Day, simulation: Simulation) -> Iterator[tuple[str, pl.Dat
         simulation.minds,
         day.morning.town.city,
     )
-    yield "decisions", by_person(record.decisions, simulation.cuts + 1)
+    yield "decisions", streamed(by_person(record.decisions, simulation.cuts + 1))
     rides = []
 
     def trips_of(some: LivedDay) -> pl.DataFrame:
@@ -66,6 +68,7 @@ def daily_tables(day: Day, simulation: Simulation) -> Iterator[tuple[str, pl.Dat
     yield "trips", _in_parts(lived, trips_of)
     yield "legs", _in_parts(lived, legs_of)
     yield from transit_tables(pl.concat(rides), city.timetable, morning.town.weight)
+    release_freed_memory(people=len(morning.people))
     prepared = simulation.prepared
     yield from traffic_tables(
         morning, prepared.roads_on(morning.date), day.traffic, lived.days, *prepared.streets_on(morning.date)
@@ -353,25 +356,20 @@ def weather_table(weather: Weather) -> pl.DataFrame:
     return table.select((DAY_START_S + HOUR_S * pl.int_range(pl.len())).alias("start_s"), pl.all())
 
 
-def _in_parts(lived: LivedDay, table_of: Callable[[LivedDay], pl.DataFrame]) -> pl.DataFrame | pl.LazyFrame:
+def _in_parts(lived: LivedDay, table_of: Callable[[LivedDay], pl.DataFrame]) -> pl.LazyFrame:
     """Spelled out for everyone at once, a table would take more memory than the day itself."""
-
-    def widened(some: LivedDay) -> pl.DataFrame:
-        return table_of(some).cast({pl.Int32: pl.Int64})
-
     cuts = [*np.flatnonzero(is_first(lived.days.person))[::_PEOPLE_AT_ONCE].tolist(), len(lived.days)]
-    if len(cuts) <= 2:
-        return widened(lived)
-    parts = [Compressed.of(widened(_between(lived, *rows))).parquet for rows in itertools.pairwise(cuts)]
-    return pl.concat([pl.scan_parquet(it) for it in parts], parallel=False)
+    parts = (_between(lived, *rows) for rows in itertools.pairwise(cuts))
+    return streamed(table_of(part).cast({pl.Int32: pl.Int64}) for part in parts)
 
 
 def _between(lived: LivedDay, first: int, end: int) -> LivedDay:
     """Take some whole days by their rows. What was dropped is left out."""
-    trips, seen = lived.days.trips, np.flatnonzero((first <= lived.observed_row) & (lived.observed_row < end))
+    trips = (row - np.count_nonzero(is_first(lived.days.person[:row])) for row in (first, end))
+    seen = np.flatnonzero((first <= lived.observed_row) & (lived.observed_row < end))
     return LivedDay(
         lived.days[first:end],
-        lived.itineraries[np.arange(*np.searchsorted(trips, [first, end]))],
+        lived.itineraries[np.arange(*trips)],
         lived.observations[seen],
         lived.observed_row[seen] - first,
         lived.planned[first:end],

@@ -1,6 +1,7 @@
 """Live the planned days, tick by tick: Algorithm 2 of Vu, Gaudou and Oberoi (2025)."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -82,7 +83,7 @@ class _Travellers:
         """The row where each person is, or is on the way to."""
         self.leave_s = np.full(len(self.at), _NOT_DUE)
         self._settle(np.arange(len(self.at)), planned.start_s[self.at], planned.end_s[self.at])
-        self._taken, self._mishaps = [Itineraries.none()], np.zeros(len(planned), dtype=np.int64)
+        self._taken, self._mishaps = [Itineraries.none()], np.zeros(len(planned), dtype=np.int8)
         self._seen, self._seen_row = list[Observations](), list[Ints]()
         self.stranded: Observations | None = None
         """The mishaps of those who have yet to find another way."""
@@ -92,7 +93,7 @@ class _Travellers:
         departures = [self._set_off(due), *([self._go_on(self.stranded)] if self.stranded else [])]
         now_s, seen = self._world.advance(Departures.concat(departures))
         self._seen.append(seen)
-        self._seen_row.append(self.at[seen.person])
+        self._seen_row.append(self.at[seen.person].astype(np.int32))
         self._arrive(seen[seen.event == Event.ARRIVED])
         self.stranded = seen[np.isin(seen.event, MISHAPS)]
         return now_s
@@ -122,7 +123,7 @@ class _Travellers:
         expected_s = itineraries.arrive_s + (start_s - itineraries.depart_s) * (itineraries.rides == 0)
         lived.depart_s[rows], lived.mode[rows], self._is_begun[rows] = depart_s, mode, True
         lived.due_s[rows] = np.where(planned.on_clock[rows], planned.due_s[rows], expected_s)
-        self._taken.append(itineraries.answering(rows))
+        self._taken.append(itineraries.answering(rows.astype(np.int32)))
         return self._departures(person, start_s, self._places.position(planned.place[at]), itineraries)
 
     def _go_on(self, stranded: Observations) -> Departures:
@@ -147,13 +148,20 @@ class _Travellers:
         self._settle(arrivals.person, start_s, end_s)
 
     def as_lived(self) -> LivedDay:
-        chosen = Itineraries.concat(self._taken)
-        self._taken.clear()  # Each list goes once it is joined, since a large day's memory peaks here.
-        chosen = chosen[np.argsort(chosen.options.query)]
+        """Each list goes once it is joined, since a large day's memory peaks here."""
+        release = partial(release_freed_memory, people=len(self.at))
+        del self._routes, self._replanner
+        release()
         seen, seen_row = Observations.concat(self._seen), np.concatenate(self._seen_row)
-        self._seen.clear()
-        release_freed_memory(people=len(self._is_begun))
-        days, row = self._lived[self._is_begun], (np.cumsum(self._is_begun) - 1)[seen_row]
+        del self._seen, self._seen_row
+        release()
+        chosen = Itineraries.concat(self._taken)
+        del self._taken
+        release()
+        chosen = chosen[np.argsort(chosen.options.query)]
+        days, row = self._lived[self._is_begun], (np.cumsum(self._is_begun, dtype=np.int32) - 1)[seen_row]
+        del self._lived
+        release()
 
         def has(is_so: Bools) -> Bools:
             return sum_within(row, is_so, len(days)).astype(np.bool_)
@@ -175,7 +183,7 @@ class _Travellers:
             cut=days.arrive_s > DAY_END_S,
         )
         return LivedDay(
-            days,
+            days.narrowed(),
             chosen,
             seen,
             row,

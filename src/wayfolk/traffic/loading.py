@@ -58,7 +58,7 @@ def _follow(
     A drive's route is drawn from its zone's bush, back from its goal. The driver joins it where that is
     quickest from their own node, and so need not pass the centroid.
     """
-    nodes = len(graph.first_in) - 1
+    nodes, head, tail = len(graph.first_in) - 1, graph.head, graph.tail
     label, heap = np.full(nodes, np.inf), np.empty(4 * len(cost_s) + 4, np.int64)
     via, reached, first_slot = np.empty(nodes, np.int32), np.empty(nodes, np.int32), np.empty(nodes, np.int64)
     way, labelled = np.empty(nodes, np.int32), 0
@@ -67,7 +67,7 @@ def _follow(
         if row == 0 or zone != drives[row - 1, 0]:
             first_slot[:] = -1
             for slot in range(first[zone + 1] - 1, first[zone] - 1, -1):
-                first_slot[graph.head[links[slot]]] = slot
+                first_slot[head[links[slot]]] = slot
         if row == 0 or zone != drives[row - 1, 0] or origin != drives[row - 1, 1]:
             for it in reached[:labelled]:
                 label[it] = np.inf
@@ -77,10 +77,10 @@ def _follow(
         best_s, joins, kept = label[node], node, 0
         while first_slot[node] >= 0:
             slot = first_slot[node]
-            while draw > shares[slot] and slot + 1 < first[zone + 1] and graph.head[links[slot + 1]] == node:
+            while draw > shares[slot] and slot + 1 < first[zone + 1] and head[links[slot + 1]] == node:
                 draw, slot = draw - shares[slot], slot + 1
             draw, way[steps], steps = min(draw / shares[slot], 1.0), links[slot], steps + 1
-            node, behind_s = graph.tail[links[slot]], behind_s + cost_s[links[slot]]
+            node, behind_s = tail[links[slot]], behind_s + cost_s[links[slot]]
             if label[node] + behind_s <= best_s:
                 best_s, joins, kept = label[node] + behind_s, node, steps
         if best_s < np.inf:
@@ -88,4 +88,4 @@ def _follow(
                 counts[hour, link] += 1
             while via[joins] >= 0:
                 counts[hour, via[joins]] += 1
-                joins = graph.tail[via[joins]]
+                joins = tail[via[joins]]

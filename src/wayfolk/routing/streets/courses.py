@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wayfolk.core.arrays import Batch, Floats, Indices, Ints, Keys
-from wayfolk.core.kernel import kernel
+from wayfolk.core.kernel import in_place_kernel
 
 
 class ArcFigures(NamedTuple):
@@ -56,7 +56,7 @@ class Courses(NamedTuple):
         return totals, marks
 
 
-@kernel
+@in_place_kernel
 def _add_up(courses: Courses, figures: ArcFigures, pace: Floats, totals: Floats, marks: Keys) -> None:
     first = 0
     for row, path in enumerate(courses.path):

@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 from wayfolk.city.streets.graph import Streets
 from wayfolk.city.streets.snapping import Snaps
 from wayfolk.core.arrays import Batch, Floats, Indices, Ints, group_offsets, owners
-from wayfolk.core.kernel import kernel, subroutine
+from wayfolk.core.kernel import in_place_kernel, subroutine
 from wayfolk.core.modes import Mode
 from wayfolk.routing.heap import UNREACHED, pop, push
 
@@ -101,7 +101,7 @@ def _spots(points: Snaps) -> Ints:
     return np.column_stack([points.edge, along, gap]).astype(np.int64)
 
 
-@kernel
+@in_place_kernel
 def _spread_out(
     edges: Ints,
     first_arc: Ints,
@@ -137,7 +137,7 @@ def _spread_out(
     return count
 
 
-@kernel
+@in_place_kernel
 def _look_up(
     edges: Ints,
     first_near: Ints,

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wayfolk.core.arrays import Bools, Indices, Ints, Keys
-from wayfolk.core.kernel import kernel, subroutine
+from wayfolk.core.kernel import in_place_kernel, subroutine
 from wayfolk.routing.bits import SOURCE, label, lowest_bit
 from wayfolk.routing.transit.bounds import Bounds
 
@@ -138,7 +138,7 @@ def _blank_labels(schedule: Schedule, max_rides: int) -> _Labels:
     )
 
 
-@kernel
+@in_place_kernel
 def _search_all(
     schedule: Schedule,
     bounds: Bounds,
