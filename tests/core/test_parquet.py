@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 from wayfolk.core.errors import InputError
-from wayfolk.core.parquet import require_whole, to_parquet
+from wayfolk.core.parquet import require_whole, streamed, to_parquet
 
 TRIPS = pl.DataFrame({"person_id": range(50), "mode": ["walk", "car"] * 25})
 
@@ -18,6 +18,12 @@ def test_table_reads_back_and_a_change_to_any_byte_of_its_data_is_found(tmp_path
         path.write_bytes(data[:at] + bytes([data[at] ^ 1]) + data[at + 1 :])
         with pytest.raises(InputError, match=r"trips\.parquet is damaged\. Restore it\."):
             require_whole(path, remedy="Restore it.")
+
+
+@pytest.mark.parametrize("rows", [7, 50])
+def test_table_that_is_written_in_parts_reads_back_whole(rows):
+    table = streamed(TRIPS.iter_slices(rows)).select("mode", "person_id")
+    assert pl.read_parquet(to_parquet(table)).equals(TRIPS.select("mode", "person_id"))
 
 
 def test_table_without_a_checksum_must_decode(tmp_path):

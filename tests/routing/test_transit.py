@@ -11,7 +11,7 @@ from wayfolk.routing.router import BuiltInRouter
 from wayfolk.routing.wording import describe, route_names
 
 from support.feeds import TUESDAY, feed_tables, stop_row
-from support.routers import Asker
+from support.routers import Asker, query
 
 CHANGE_AT_B = """
     One  A 08:00  B 08:10
@@ -57,6 +57,13 @@ def test_change_is_found_that_pays_only_since_the_streets_speed_a_bus_up(timetab
 def test_a_change_that_gains_nothing_is_not_offered(timetable):
     router = timetable(CHANGE_AT_B + "Direct  A 08:00  C 08:20")
     assert router.all("A", "C", "07:55") == ["Direct A 08:00 > C 08:20"]
+
+
+@pytest.mark.parametrize(("time", "arrive_by"), [("07:55", False), ("08:25", True)])
+def test_search_goes_as_far_as_the_query_wants_and_no_further(timetable, time, arrive_by):
+    router, asked = timetable("One  A 08:00  C 08:20").router, query("A", "C", time, arrive_by=arrive_by)
+    (needs_s,) = router.route(TUESDAY, asked).seconds_from_asked(asked)
+    assert [len(router.route(TUESDAY, asked.within(it))) for it in (needs_s, needs_s - 1)] == [1, 0]
 
 
 def test_max_rides_bounds_the_changes(timetable):

@@ -10,6 +10,7 @@ import polars as pl
 from wayfolk.api.models import open_asker, open_model, slots_at
 from wayfolk.api.run import run as simulate
 from wayfolk.city.city import load_city
+from wayfolk.core.clock import DAY_TYPES, DayType
 from wayfolk.core.errors import InputError, suggest
 from wayfolk.core.problems import Problems
 from wayfolk.core.progress import Progress, quiet
@@ -25,7 +26,6 @@ from wayfolk.evaluation.references import observe
 from wayfolk.evaluation.spatial import Presence, overlaps
 from wayfolk.llm.budget import Meter
 from wayfolk.llm.model import Model
-from wayfolk.people.classes import DAY_TYPES, DayType
 from wayfolk.people.profile import load_profile
 from wayfolk.people.survey.aggregates import Aggregates
 from wayfolk.people.survey.diaries import read_survey

@@ -10,6 +10,7 @@ import polars as pl
 
 from wayfolk.api.morning import morning_of
 from wayfolk.api.run import run
+from wayfolk.core.clock import day_type
 from wayfolk.core.errors import InputError
 from wayfolk.core.files import replacing, sha256_of
 from wayfolk.core.progress import Progress
@@ -20,7 +21,6 @@ from wayfolk.minds.knowledge.base import Entry, Knowledge
 from wayfolk.minds.panel.environment import AgentEnvironment
 from wayfolk.minds.panel.tool_client import connect_tools
 from wayfolk.minds.prompting import read_templates
-from wayfolk.people.classes import day_type
 from wayfolk.people.survey.diaries import Survey, read_survey
 from wayfolk.runs.folders import differences
 from wayfolk.runs.run import Run, open_run

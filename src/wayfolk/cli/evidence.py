@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 from wayfolk.cli.console import say, say_json
 from wayfolk.cli.flags import AsJson
+from wayfolk.core.clock import DAY_TYPES
 
 if TYPE_CHECKING:
     from wayfolk.evaluation.grounds import Sized
@@ -42,7 +43,7 @@ def evidence(
         say_json(
             {
                 name: {"meaning": library.definitions[name].meaning}
-                | {day: list(map(asdict, library.findings_for(name, day))) for day in ("weekday", "weekend")}
+                | {day: list(map(asdict, library.findings_for(name, day))) for day in DAY_TYPES}
                 for name in names
             }
         )
@@ -83,7 +84,7 @@ def _every_situation(library: "Library") -> Iterator[str]:
 
 def _one_situation(library: "Library", name: str) -> Iterator[str]:
     yield f"{name}: {library.definitions[name].meaning}."
-    for day in ("weekday", "weekend"):
+    for day in DAY_TYPES:
         yield from ("", f"  {day:<14}{'ratio':>6}{'spread':>13}  from")
         for it in library.findings_for(name, day):
             is_lent = (it.situation, it.day_type) != (name, day)

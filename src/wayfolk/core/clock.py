@@ -4,6 +4,7 @@ import datetime as dt
 import re
 from contextlib import suppress
 from itertools import count, islice
+from typing import Literal
 from zoneinfo import ZoneInfo
 
 from wayfolk.core.errors import InputError
@@ -15,6 +16,8 @@ DAY_START_S = 4 * HOUR_S
 DAY_END_S = DAY_START_S + DAY_S
 
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+DayType = Literal["weekday", "weekend"]
+DAY_TYPES: tuple[DayType, ...] = ("weekday", "weekend")
 _CLOCK = re.compile(
     r"(\d{1,2})\s*[:h]\s*([0-5]\d)?(?::([0-5]\d)(?:[.,]\d+)?)?\s*(?:([ap])\.?m\.?)?", re.IGNORECASE
 )
@@ -54,6 +57,10 @@ def in_minutes(seconds: float) -> str:
 
 def is_weekend(date: dt.date) -> bool:
     return date.weekday() >= WEEKDAYS.index("saturday")
+
+
+def day_type(date: dt.date) -> DayType:
+    return "weekend" if is_weekend(date) else "weekday"
 
 
 def dates_from(start: dt.date, days: int, *, weekdays_only: bool) -> list[dt.date]:

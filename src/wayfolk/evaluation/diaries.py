@@ -6,10 +6,9 @@ import numpy as np
 import polars as pl
 
 from wayfolk.core import keyed
-from wayfolk.core.clock import HOUR_S, MINUTE_S
+from wayfolk.core.clock import HOUR_S, MINUTE_S, day_type
 from wayfolk.core.table import read_table
 from wayfolk.core.text import Reading
-from wayfolk.people.classes import day_type
 from wayfolk.people.survey.diaries import Survey
 from wayfolk.people.timing import NOMINAL_TRIP_S
 from wayfolk.runs.run import Run

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import polars as pl
 
+from wayfolk.core.clock import DAY_TYPES
 from wayfolk.core.errors import InputError, suggest
 from wayfolk.core.modes import Mode
 from wayfolk.core.settings.sections import Evidence
@@ -27,7 +28,6 @@ AT_HOME = "at_home"
 OUTCOMES = (*Mode.labels(), *PURPOSES, AT_HOME)
 """What a finding counts: trips by a mode, trips for a purpose, or people who make none."""
 
-_DAYS = ("weekday", "weekend")
 _MOST_SITUATIONS, _LONGEST_MEANING = 60, 120
 _SHIPPED = Path(str(resources.files("wayfolk.evidence")))
 
@@ -138,7 +138,7 @@ def _new_definitions(
 
 
 def _findings(table: Table, names: pl.Series) -> Iterator[Finding]:
-    days = table.label("day_type", _DAYS).fill_null("weekday")
+    days = table.label("day_type", DAY_TYPES).fill_null("weekday")
     outcomes = table.label("outcome", OUTCOMES, needed=True, synonyms={"bike": "bicycle"})
     is_first = pl.DataFrame([names, days, outcomes]).to_struct().is_first_distinct()
     table.refuse(~is_first, "outcome", "An earlier row has it for the same situation and day. Keep one.")

@@ -34,7 +34,7 @@ class GuidedMind(Mind):
     def __init__(self, context: Context) -> None:
         self._context, self._prompter, study = context, context.prompter, context.study
         self.ignores_habits = study.preset == "paper"
-        self.keeps_evidence = study.has_verdicts and not (study.has_full_prompts or study.preset == "paper")
+        self.keeps_evidence = study.has_verdicts and not study.guides_by_brief
         if ratings := context.ratings:
             self._thinker = Thinker(self._prompter, ratings.raters, forgetting=study.learning.forgetting)
             self._verdicts = VerdictRater(self._prompter, ratings)
@@ -71,7 +71,7 @@ class GuidedMind(Mind):
 
     def _evaluate(self, brief: Brief, person: int, offers: Offers, situation: Situation) -> Evaluation:
         study = self._context.study
-        if study.has_full_prompts or study.preset == "paper":
+        if study.guides_by_brief:
             return reason_about(brief, offers, self._context)
         if study.has_verdicts:
             shift = self._verdicts.shifts(offers, brief.facts, brief.verdicts)

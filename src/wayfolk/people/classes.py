@@ -1,9 +1,8 @@
 """The classes that a profile's tables go by. Fitting and simulating both take them from here."""
 
-import datetime as dt
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Literal, Self
+from typing import Self
 
 import numpy as np
 import polars as pl
@@ -19,11 +18,8 @@ from wayfolk.core.arrays import (
     is_last,
     rank_within,
 )
-from wayfolk.core.clock import HOUR_S, is_weekend
+from wayfolk.core.clock import HOUR_S
 from wayfolk.core.vocabulary import DUTIES, Activity, Term
-
-DayType = Literal["weekday", "weekend"]
-DAY_TYPES: tuple[DayType, ...] = ("weekday", "weekend")
 
 ADULT_AGE = 18
 MOST_STOPS = 14
@@ -87,10 +83,6 @@ EXTRAS_LABELS = tuple(
     "+".join(extra.label for extra in Extra if mask & extra.bit) or "none" for mask in range(2 ** len(Extra))
 )
 """Indexed by a bit mask of `Extra`."""
-
-
-def day_type(date: dt.date) -> DayType:
-    return "weekend" if is_weekend(date) else "weekday"
 
 
 def traveller(age: Floats | Ints, licence: Bools, cars: Floats | Ints) -> Ints:

@@ -24,7 +24,7 @@ from wayfolk.core.vocabulary import Activity, Occupation
 from wayfolk.people.commuting import Commuting
 from wayfolk.people.population import Population
 from wayfolk.people.profile import Households
-from wayfolk.people.reach import Reach
+from wayfolk.people.reach import Reach, everyday_of
 from wayfolk.people.sources.roster import Role, Roster, draw_members
 from wayfolk.people.town import Town
 
@@ -41,7 +41,7 @@ def developed(town: Town, study: Study, tables: Households) -> Town:
     beside = on_map[KDTree(old.xyz[on_map]).query(to_xyz(new["lon"].to_numpy(), new["lat"].to_numpy()))[1]]
     places, like = old.adding(new.with_columns(zone=old.zone[beside])), np.append(np.arange(len(old)), beside)
     reach = {kind: it.with_places(places) for kind, it in town.reach.items()}
-    everyday = reach.get("weekday") or reach["weekend"]
+    everyday = everyday_of(reach)
     commuting, nothing = town.tastes.on_commutes(town.commuting, town.everyday), np.zeros(len(new))
     commuting = replace(
         commuting,

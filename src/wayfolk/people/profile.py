@@ -8,13 +8,14 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from wayfolk.core.clock import DayType
 from wayfolk.core.errors import InputError, require_known_format, suggest
 from wayfolk.core.faults import remedy_for
 from wayfolk.core.files import read_bytes, write_text
 from wayfolk.core.problems import Problems
 from wayfolk.core.settings.study import SHIPPED_PROFILES
 from wayfolk.core.text import decode
-from wayfolk.people.classes import DISTANCES_M, DayType
+from wayfolk.people.classes import DISTANCES_M
 from wayfolk.people.distributions import Quantiles, Shares
 from wayfolk.people.survey.aggregates import Observed
 

@@ -17,6 +17,7 @@ from wayfolk.city.land_use.nearby import Seekers, draw_by_band
 from wayfolk.city.land_use.places import Places
 from wayfolk.core import keyed
 from wayfolk.core.arrays import Bools, Floats, Ints, Keys
+from wayfolk.core.clock import DayType
 from wayfolk.core.settings.calibration import factors_at
 from wayfolk.core.vocabulary import Activity
 from wayfolk.people.classes import DISTANCES_M
@@ -116,6 +117,11 @@ class Reach:
             correction *= np.divide(wanted, made, out=np.ones(len(made)), where=made > 0)
             correction = correction.clip(1 / _MOST_CORRECTION, _MOST_CORRECTION)
         return correction / usual
+
+
+def everyday_of(reach: dict[DayType, Reach]) -> Reach:
+    """Return the one by which work and school are found. A profile may have only one type of day."""
+    return reach.get("weekday") or reach["weekend"]
 
 
 @lru_cache(8)

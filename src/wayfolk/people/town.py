@@ -17,18 +17,18 @@ from wayfolk.city.streets.detours import as_the_crow_flies
 from wayfolk.city.streets.graph import Streets
 from wayfolk.core.arrays import Floats
 from wayfolk.core.cache import cached
+from wayfolk.core.clock import DayType
 from wayfolk.core.errors import InputError
 from wayfolk.core.problems import Problems
 from wayfolk.core.settings.sections import Outside
 from wayfolk.core.settings.study import Study
 from wayfolk.core.text import Reading
 from wayfolk.core.vocabulary import Activity, PopulationSource
-from wayfolk.people.classes import DayType
 from wayfolk.people.commuting import Commuting
 from wayfolk.people.local_tastes import LocalTastes
 from wayfolk.people.population import Population
 from wayfolk.people.profile import Households, Profile
-from wayfolk.people.reach import Reach
+from wayfolk.people.reach import Reach, everyday_of
 from wayfolk.people.sources.eqasim import place_eqasim, read_eqasim
 from wayfolk.people.sources.outsiders import draw_outsiders
 from wayfolk.people.sources.personas import read_personas
@@ -72,7 +72,7 @@ class Town:
 
     @property
     def everyday(self) -> Reach:
-        return self.reach.get("weekday") or self.reach["weekend"]
+        return everyday_of(self.reach)
 
     def zones_table(self) -> pl.DataFrame:
         if self.zones is None:
@@ -117,7 +117,7 @@ def populate(
         kind: Reach(places, its, np.maximum.accumulate(edges), tastes.calibration.trip_lengths)
         for (kind, its), edges in zip(profile.days.items(), edges_m, strict=True)
     }
-    everyday = reach.get("weekday") or reach["weekend"]
+    everyday = everyday_of(reach)
     commuting = tastes.on_commutes(uncalibrated := Commuting.of(city, everyday), everyday)
     if not study.eqasim and study.people > personas:
         rosters.append(

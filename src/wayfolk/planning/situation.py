@@ -12,13 +12,13 @@ from wayfolk.city.land_use.hours import OpenHours
 from wayfolk.city.land_use.places import Places
 from wayfolk.city.weather import Climate
 from wayfolk.core.arrays import Arrays, Batch, Bools, Floats, Ints
+from wayfolk.core.clock import day_type
 from wayfolk.core.settings.study import Study
 from wayfolk.evidence.causes import Effect
 from wayfolk.memory.experience import Experience
 from wayfolk.memory.recall import Embed
 from wayfolk.memory.store import Store, restore_banks, save_banks
 from wayfolk.people.chains import ChainLibrary
-from wayfolk.people.classes import day_type
 from wayfolk.people.facts import Facts, concerned_by
 from wayfolk.people.population import People
 from wayfolk.people.reach import Reach

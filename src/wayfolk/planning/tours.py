@@ -16,11 +16,11 @@ from wayfolk.core.arrays import (
     least_within,
     sum_within,
 )
-from wayfolk.core.clock import MINUTE_S
+from wayfolk.core.clock import MINUTE_S, day_type
 from wayfolk.core.modes import VEHICLE_MODES, Mode
 from wayfolk.core.vocabulary import Activity, DecidedBy
 from wayfolk.people import classes
-from wayfolk.people.classes import TRAVELLERS, TRIP_LENGTHS_M, day_type
+from wayfolk.people.classes import TRAVELLERS, TRIP_LENGTHS_M
 from wayfolk.people.timing import NOMINAL_TRIP_S
 from wayfolk.planning import utility
 from wayfolk.planning.agenda import Agenda

@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from wayfolk.core.clock import DAY_END_S, DAY_S, DAY_START_S, hhmm
+from wayfolk.core.clock import DAY_END_S, DAY_S, DAY_START_S, DayType, day_type, hhmm
 from wayfolk.core.modes import Mode
 from wayfolk.evaluation.adaptation import measures_by_day
 from wayfolk.evaluation.diaries import run_diaries
-from wayfolk.people.classes import DayType, day_type
 from wayfolk.people.survey.aggregates import SLOT_S, Aggregates
 from wayfolk.report import charts
 from wayfolk.report.basis import DECIDERS, survey_of

@@ -4,9 +4,9 @@ import datetime as dt
 from pathlib import Path
 
 from wayfolk.city.scenario.wording import in_words
+from wayfolk.core.clock import day_type
 from wayfolk.evaluation.base_year import Check
 from wayfolk.evaluation.grounds import sized_in
-from wayfolk.people.classes import day_type
 from wayfolk.report import figures
 from wayfolk.report.basis import basis_of, is_validated, survey_of
 from wayfolk.report.map.background import name_of, name_of_file

@@ -265,5 +265,6 @@ class Router(Protocol):
         """Answer each query with its itineraries, quickest first; an impossible one gets none.
 
         A transit query gets the quickest itinerary for each number of rides that is worth it. With
-        `alternatives` it gets up to five distinct ones, which may walk less or take other lines.
+        `alternatives` it gets up to five distinct ones, which may walk less or take other lines. A router
+        need not look further from a query's time than its `within_s`.
         """

@@ -7,13 +7,12 @@ import numpy as np
 
 from wayfolk.city.city import City
 from wayfolk.core.arrays import Ints
-from wayfolk.core.clock import MINUTE_S, hhmm, in_minutes, part_of_day
+from wayfolk.core.clock import MINUTE_S, day_type, hhmm, in_minutes, part_of_day
 from wayfolk.core.modes import Mode
 from wayfolk.core.vocabulary import Activity
 from wayfolk.memory.bank import FULL_WEIGHT_MINUTES, STRIKING, Kind, Memory
 from wayfolk.memory.experience import Experience
 from wayfolk.minds.panel.verdicts import verdict_on
-from wayfolk.people.classes import day_type
 from wayfolk.routing.itineraries import NOWHERE, OUTSIDE
 from wayfolk.simulation.learning import SURPRISING_S, Encounters, encounters
 from wayfolk.simulation.travel import LivedDay

@@ -11,6 +11,7 @@ from wayfolk.city.city import City
 from wayfolk.city.scenario.targets import RoadDelays, Scenario, Target
 from wayfolk.core.arrays import Floats
 from wayfolk.core.cache import cached
+from wayfolk.core.clock import day_type
 from wayfolk.core.settings.changes import (
     STREET_WORKS,
     TIMETABLED,
@@ -26,7 +27,6 @@ from wayfolk.core.settings.changes import (
     Toll,
 )
 from wayfolk.core.settings.study import Study
-from wayfolk.people.classes import day_type
 from wayfolk.people.town import Town
 from wayfolk.planning.calibration import constants_named, fit_constants
 from wayfolk.planning.sample_day import SampleDay

@@ -15,7 +15,7 @@ from wayfolk.city.gtfs.merge import feed_names
 from wayfolk.city.scenario.apply import apply_changes
 from wayfolk.city.transit.service_dates import ServiceDates
 from wayfolk.city.weather import Weather, open_climate, with_changes
-from wayfolk.core.clock import dates_from, is_weekend
+from wayfolk.core.clock import dates_from, day_type, is_weekend
 from wayfolk.core.errors import InputError
 from wayfolk.core.files import require_within, sha256_of
 from wayfolk.core.problems import Problems
@@ -37,7 +37,6 @@ from wayfolk.memory.experience import Experience
 from wayfolk.memory.store import BuiltInStore, Store
 from wayfolk.minds.knowledge.sources import gather
 from wayfolk.people.chains import ChainLibrary
-from wayfolk.people.classes import day_type
 from wayfolk.people.development import developed
 from wayfolk.people.facts import Facts, concerned_by
 from wayfolk.people.profile import load_profile, profile_bytes

@@ -7,11 +7,10 @@ from typing import Literal
 
 import numpy as np
 
-from wayfolk.core.clock import MINUTE_S, part_of_day, seconds_of
+from wayfolk.core.clock import MINUTE_S, day_type, part_of_day, seconds_of
 from wayfolk.core.vocabulary import Activity
 from wayfolk.memory.bank import Memory
 from wayfolk.memory.recall import Cue, Found, Weights, recall
-from wayfolk.people.classes import day_type
 from wayfolk.tools.snapshot import Snapshot
 from wayfolk.tools.types import Few, PersonId, Request, Result, Time, Where, Words
 

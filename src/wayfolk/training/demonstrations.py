@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from wayfolk.core.clock import MINUTE_S, hhmm
+from wayfolk.core.clock import MINUTE_S, day_type, hhmm
 from wayfolk.core.modes import VEHICLE_MODES, Mode
 from wayfolk.core.vocabulary import DUTIES, Activity, Occupation
 from wayfolk.llm.model import Json
@@ -21,7 +21,6 @@ from wayfolk.minds.panel.outline import LEAST_MINUTES, Slot
 from wayfolk.minds.panel.phases import SUBMIT, THINK
 from wayfolk.minds.panel.plan_form import LEAVE_OUT
 from wayfolk.minds.panel.session import Session
-from wayfolk.people.classes import day_type
 from wayfolk.people.population import People
 from wayfolk.people.survey.diaries import Survey
 from wayfolk.people.timing import NOMINAL_TRIP_S

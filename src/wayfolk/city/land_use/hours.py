@@ -17,7 +17,6 @@ from wayfolk.core.vocabulary import DUTIES, Activity
 _UNBOUND = np.array([Activity.HOME, Activity.VISIT, Activity.ESCORT, *DUTIES])
 _MOST_SPELLS = 8
 
-DEPENDS_ON_POSITION = r"(?i)\bph\b|sunrise|sunset|dawn|dusk"
 """Matches the hours that need a country's holidays, or the sun."""
 
 

@@ -8,8 +8,9 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from wayfolk.city.land_use.hours import DEPENDS_ON_POSITION, OpenHours, Rule
+from wayfolk.city.land_use.hours import OpenHours, Rule
 from wayfolk.city.osm import place_tags
+from wayfolk.city.osm.conditions import DEPENDS_ON_POSITION
 from wayfolk.city.osm.place_tags import HOME, WORKPLACE, Category
 from wayfolk.city.streets.graph import Streets
 from wayfolk.city.streets.snapping import Snapper

@@ -25,7 +25,7 @@ _CLAUSE = re.compile(r"([^@;]+)@((?:\([^()]*\)|[^@;()]|;(?![^;]*@))+)")
 _COMPARISON = re.compile(r"(?:max)?(weight|length|width|height)(?:rating)?\s*([<>])=?\s*(.+)")
 _SIZE = re.compile(r"""(\d+(?:[.,]\d+)?)\s*(m|t|st|kg|lbs|ft|')?\s*(?:(\d+)\s*")?""")
 _UNITS = {"st": 0.907, "kg": 0.001, "lbs": 0.000454, "ft": 0.3048, "'": 0.3048}
-_NEEDS_POSITION = re.compile("PH|sunrise|sunset|dawn|dusk", re.IGNORECASE)
+DEPENDS_ON_POSITION = r"(?i)\bph\b|sunrise|sunset|dawn|dusk"
 # Three days from the noon before a date, since no clock changes at noon.
 _FIRST_S, _MINUTES = -DAY_S // 2, 3 * DAY_S // MINUTE_S
 
@@ -106,7 +106,7 @@ def variants(tags: Tags) -> Variants:
 def in_force(hours: str, date: dt.date, lon: float, lat: float) -> Bools:
     """Mark the minutes in which these hours hold, for `minute_of` to look up."""
     # Looking up the country and the time zone takes half a second, so it is done only where it matters.
-    spells = OpeningHours(hours, coords=(lat, lon) if _NEEDS_POSITION.search(hours) else None)
+    spells = OpeningHours(hours, coords=(lat, lon) if re.search(DEPENDS_ON_POSITION, hours) else None)
     start = dt.datetime.combine(date, dt.time()) + dt.timedelta(seconds=_FIRST_S)
     minute, holds = dt.timedelta(minutes=1), np.zeros(_MINUTES, dtype=np.bool_)
     for since, until, state, _ in spells.intervals(start, start + _MINUTES * minute):

@@ -225,10 +225,13 @@ class Study(Settings):
         return self.asking.verdicts
 
     @property
+    def guides_by_brief(self) -> bool:
+        return self.has_full_prompts or self.preset == "paper"
+
+    @property
     def has_briefs(self) -> bool:
         """The model reads about some people in whole, and does not only rate their facts."""
-        is_whole = self.has_full_prompts or self.preset == "paper"
-        return self.model_use >= (ModelUse.PERSON if is_whole else ModelUse.TOOLS)
+        return self.model_use >= (ModelUse.PERSON if self.guides_by_brief else ModelUse.TOOLS)
 
     def changed(self, **settings: Any) -> Self:
         """Return this study with other settings. A section given as a dict changes only what it names."""

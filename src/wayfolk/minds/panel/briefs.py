@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from wayfolk.core.arrays import Ints, Keys
+from wayfolk.core.clock import day_type
 from wayfolk.core.vocabulary import Occupation, Sex
 from wayfolk.memory.bank import Memory, Verdict
 from wayfolk.minds.knowledge.base import Knowledge
@@ -13,7 +14,6 @@ from wayfolk.minds.panel.memories import recall_for
 from wayfolk.minds.panel.options import Option
 from wayfolk.minds.panel.subjects import look_up
 from wayfolk.minds.panel.verdicts import verdicts_on
-from wayfolk.people.classes import day_type
 from wayfolk.people.facts import Statement
 from wayfolk.people.population import People
 from wayfolk.planning.choices import ChoiceSet, Decision

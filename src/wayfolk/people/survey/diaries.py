@@ -10,7 +10,7 @@ import polars as pl
 
 from wayfolk.core import keyed
 from wayfolk.core.arrays import Bools, Ints
-from wayfolk.core.clock import DAY_S, DAY_START_S, WEEKDAYS
+from wayfolk.core.clock import DAY_S, DAY_START_S, DAY_TYPES, WEEKDAYS
 from wayfolk.core.errors import InputError
 from wayfolk.core.modes import Mode
 from wayfolk.core.table import find_table, read_table
@@ -18,7 +18,7 @@ from wayfolk.core.text import Reading
 from wayfolk.core.vocabulary import Activity, Occupation, Sex
 
 _HELD_OUT = 0.2
-_DAYS = (*WEEKDAYS, "weekday", "weekend")
+_DAYS = (*WEEKDAYS, *DAY_TYPES)
 
 
 _TRIP_SCHEMA = {

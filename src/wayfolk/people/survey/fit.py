@@ -3,10 +3,11 @@
 import polars as pl
 
 from wayfolk.core import keyed
+from wayfolk.core.clock import DAY_TYPES
 from wayfolk.core.errors import InputError
 from wayfolk.core.modes import Mode
 from wayfolk.people import classes
-from wayfolk.people.classes import ADULT_AGE, AGES, DAY_TYPES, LIFE_STAGES, TRAVELLERS
+from wayfolk.people.classes import ADULT_AGE, AGES, LIFE_STAGES, TRAVELLERS
 from wayfolk.people.distributions import Shares
 from wayfolk.people.profile import Households, Profile
 from wayfolk.people.survey.diaries import Survey
