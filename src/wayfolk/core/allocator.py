@@ -3,7 +3,7 @@
 import ctypes
 import sys
 
-_MANY_PEOPLE = 200_000
+_MANY_PEOPLE = 20_000
 """With fewer, there is too little to be worth fetching again."""
 
 

@@ -18,7 +18,7 @@ from wayfolk.simulation.travel_model import TravelModel
 from wayfolk.simulation.workers import Part, Result, Task, Threads, Workers
 from wayfolk.simulation.world import World
 
-MOST_IN_A_BATCH, FEWEST_IN_A_BATCH = 25_000, 500
+MOST_IN_A_BATCH, FEWEST_IN_A_BATCH = 50_000, 500
 Step = Callable[[Situation, Part, Chooser], Result]
 
 
@@ -34,7 +34,9 @@ class Simulation:
     def cuts(self) -> Ints:
         """Where each batch of whole households begins, and where the last ends."""
         household, workers = self.prepared.town.population.people.household, self.workers.count
-        count = workers * -(-len(household) // (workers * MOST_IN_A_BATCH))
+        # A large batch is quicker, but each worker needs the memory for one.
+        most = MOST_IN_A_BATCH // (1 if workers <= 2 else 3)
+        count = workers * -(-len(household) // (workers * most))
         size = max(-(-len(household) // count), FEWEST_IN_A_BATCH)
         return np.append(np.unique(np.searchsorted(household, household[::size])), len(household))
 
