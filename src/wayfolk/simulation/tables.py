@@ -53,7 +53,8 @@ def daily_tables(day: Day, simulation: Simulation) -> Iterator[tuple[str, pl.Dat
         simulation.minds,
         day.morning.town.city,
     )
-    yield "decisions", streamed(by_person(record.decisions, simulation.cuts + 1))
+    cuts = np.arange(0, len(morning.people) + _PEOPLE_AT_ONCE, _PEOPLE_AT_ONCE)
+    yield "decisions", streamed(by_person(record.decisions, cuts + 1))
     rides = []
 
     def trips_of(some: LivedDay) -> pl.DataFrame:
