@@ -92,8 +92,12 @@ class Journal:
         except InputError:
             self.close()
             raise
+        self._keys = None if version or is_shared else set[str]()
+        """Those of a run's new journal, which nobody else adds to."""
 
     def find(self, key: str, model: str) -> Entry | None:
+        if self._keys is not None and key not in self._keys:
+            return None
         rows = [row for its_model, *row in self._select(key) if its_model == model or not self._is_shared]
         return Entry(Reply(*rows[0][2:]), *rows[0][:2]) if rows else None
 
@@ -111,10 +115,13 @@ class Journal:
             entry.outcome,
             entry.failure,
         )
+        if self._keys is not None:
+            self._keys.add(key)
         self._insert((*row, seconds is None, seconds or 0.0, *vars(entry.reply).values()))
 
     def adopt(self, other: Path) -> None:
         """Take over another journal's replies, at no cost."""
+        self._keys = None
         self._query("ATTACH ? AS other", str(other))
         columns = f"key, model, purpose, request, outcome, failure, 1, 0, {_REPLY}"
         self._query(
