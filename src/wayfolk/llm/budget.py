@@ -36,10 +36,6 @@ class Meter:
     @contextmanager
     def request(self, prompt_tokens: int, max_tokens: int) -> Iterator[list[Reply]]:
         """Set aside the most that a request can cost. Put its reply into the list, to pay the true cost."""
-        if all(getattr(self._budget, cap) is None for cap in ("calls", "tokens", "money")):
-            self.check_clock()
-            yield []
-            return
         most, paid = np.array([1, prompt_tokens, max_tokens]), list[Reply]()
         with self._change:
             self.check_clock()

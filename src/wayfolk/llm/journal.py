@@ -9,12 +9,10 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from wayfolk.core.errors import InputError, require_known_format
-from wayfolk.llm.grouped import Grouped
 from wayfolk.llm.model import Json, Reply
 
 JOURNAL_VERSION = 1
 JOURNAL_FILE = "journal.sqlite"
-_AT_ONCE = 64
 
 Outcome = Literal["answered", "repaired", "retried", "failed"]
 """A try that went wrong is `retried`. The last try is then `repaired` or `failed`."""
@@ -77,9 +75,6 @@ class Journal:
     def __init__(self, path: Path, *, is_shared: bool = False, is_read_only: bool = False) -> None:
         self._is_read_only, self._is_writing = is_read_only, False
         self._path, self._is_shared, self._lock = path, is_shared, threading.Lock()
-        # Statement by statement, a large server's threads would spend their time in the queue for the lock.
-        self._select = Grouped(self._select_all, most=_AT_ONCE)
-        self._insert = Grouped(self._insert_all, most=_AT_ONCE)
         try:
             self._db = sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)
         except sqlite3.Error as error:
@@ -92,13 +87,10 @@ class Journal:
         except InputError:
             self.close()
             raise
-        self._keys = None if version or is_shared else set[str]()
-        """Those of a run's new journal, which nobody else adds to."""
 
     def find(self, key: str, model: str) -> Entry | None:
-        if self._keys is not None and key not in self._keys:
-            return None
-        rows = [row for its_model, *row in self._select(key) if its_model == model or not self._is_shared]
+        query = f"SELECT outcome, failure, {_REPLY} FROM calls WHERE key = ? AND (model = ? OR NOT ?)"
+        rows = self._query(query, key, model, self._is_shared)
         return Entry(Reply(*rows[0][2:]), *rows[0][:2]) if rows else None
 
     def add(
@@ -107,6 +99,8 @@ class Journal:
         """`seconds` is None for a reply that came from a cache."""
         if self._is_read_only or (self._is_shared and entry.failure):
             return
+        if not self._is_writing:
+            self._begin_writing()
         row = (
             None if entry.outcome == "retried" else key,
             model,
@@ -115,13 +109,11 @@ class Journal:
             entry.outcome,
             entry.failure,
         )
-        if self._keys is not None:
-            self._keys.add(key)
-        self._insert((*row, seconds is None, seconds or 0.0, *vars(entry.reply).values()))
+        values = (*row, seconds is None, seconds or 0.0, *vars(entry.reply).values())
+        self._query(f"INSERT OR IGNORE INTO calls VALUES (NULL{', ?' * len(values)})", *values)
 
     def adopt(self, other: Path) -> None:
         """Take over another journal's replies, at no cost."""
-        self._keys = None
         self._query("ATTACH ? AS other", str(other))
         columns = f"key, model, purpose, request, outcome, failure, 1, 0, {_REPLY}"
         self._query(
@@ -168,18 +160,6 @@ class Journal:
                     self._db.execute("PRAGMA busy_timeout = 0")
                     self._db.execute("PRAGMA journal_mode = DELETE")
             self._db.close()
-
-    def _select_all(self, keys: list[str]) -> list[list[Any]]:
-        columns, marks = f"key, model, outcome, failure, {_REPLY}", ", ".join("?" * len(keys))
-        rows = self._query(f"SELECT {columns} FROM calls WHERE key IN ({marks})", *keys)
-        return [[row[1:] for row in rows if row[0] == key] for key in keys]
-
-    def _insert_all(self, rows: list[tuple[object, ...]]) -> list[None]:
-        if not self._is_writing:
-            self._begin_writing()
-        marks = ", ".join(f"(NULL{', ?' * len(row)})" for row in rows)
-        self._query(f"INSERT OR IGNORE INTO calls VALUES {marks}", *(it for row in rows for it in row))
-        return [None] * len(rows)
 
     def _begin_writing(self) -> None:
         """Do not wait for the disk after each reply, of which a server gives hundreds a second.

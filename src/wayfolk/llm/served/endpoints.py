@@ -98,8 +98,7 @@ class Endpoints:
         url, client = slot
         headers = {"Authorization": f"Bearer {self._keys[url]}"} if self._keys[url] else {}
         try:
-            if (early_s := self._not_before - time.monotonic()) > 0:
-                time.sleep(early_s)
+            time.sleep(max(self._not_before - time.monotonic(), 0))
             return url, client.post(self._addresses[url], json=body, headers=headers)
         except httpx2.ReadTimeout:
             # It may still be finished and billed, so it counts as all that it could cost.
