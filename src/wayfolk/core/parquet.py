@@ -31,7 +31,7 @@ def to_parquet(table: pl.DataFrame | pl.LazyFrame) -> bytes:
 
 
 def streamed(parts: Iterator[pl.DataFrame]) -> pl.LazyFrame:
-    """Join tables, to be written once. Each is made only when the writer is ready for it."""
+    """Join tables, to be written once and with no filter. Each is made only when the writer is ready."""
     first = next(parts)
     if (second := next(parts, None)) is None:
         return first.lazy()
