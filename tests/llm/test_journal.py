@@ -6,7 +6,7 @@ import pytest
 
 from wayfolk import NoAnswerError, Prompt, Reply
 from wayfolk.core.errors import BudgetError, InputError, ModelError
-from wayfolk.llm.journal import Journal, Usage
+from wayfolk.llm.journal import Entry, Journal, Usage
 
 from support.asking import asking
 from support.models import OpinionatedModel
@@ -125,3 +125,19 @@ def test_damaged_or_newer_journal_is_refused(tmp_path):
         database.execute("PRAGMA user_version = 99")
     with pytest.raises(InputError, match="Upgrade Wayfolk"):
         Journal(tmp_path / "newer")
+
+
+def test_run_has_each_reply_at_once_and_the_cache_has_all_by_the_end(tmp_path):
+    def counts():
+        with closing(Journal(tmp_path / "run")) as run, closing(Journal(tmp_path / "cache")) as cache:
+            return run.usage().calls, cache.usage().calls
+
+    with (
+        closing(Journal(tmp_path / "run")) as run,
+        closing(Journal(tmp_path / "cache", is_shared=True)) as cache,
+    ):
+        for n in range(300):
+            for journal in (run, cache):
+                journal.add(str(n), "model", "test", "{}", Entry(Reply("So."), "answered"), 0.1)
+        assert counts()[0] == 300 >= counts()[1] > 256
+    assert counts() == (300, 300)

@@ -1,5 +1,6 @@
 """Open a study's language model behind a journal, a cache and a budget, and the minds that ask it."""
 
+import gc
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
@@ -110,6 +111,9 @@ def open_asker(
     """Without a journal, what is asked is kept only in the shared cache."""
     with ExitStack() as stack:
         journal = journal or stack.enter_context(closing(Journal(Path(":memory:"))))
+        if slots > 1:  # A server stands idle while Python looks for garbage, so leave out all that is old.
+            gc.freeze()
+            stack.callback(gc.unfreeze)
         cache = None
         if isinstance(model, Replayed):
             cache = stack.enter_context(closing(Journal(model.journal)))

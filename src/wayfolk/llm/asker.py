@@ -159,9 +159,9 @@ class Asker(BaseAsker):
         request = {name: part for name, part in vars(prompt).items() if part and name != "purpose"} | options
         if extra_body := self.name.partition(WITH_EXTRA_BODY)[2]:
             request["extra_body"] = extra_body
-        key = _key_of(as_json(request))
+        key = _key_of(text := as_json(request))
         if prompt.tools:
-            request["tools"] = [tool["name"] for tool in prompt.tools]
+            text = as_json(request | {"tools": [tool["name"] for tool in prompt.tools]})
 
         with self._lock:
             is_first = key not in self._under_way
@@ -169,7 +169,8 @@ class Asker(BaseAsker):
         if is_first:
             try:
                 outcome.set_result(
-                    self._look_up(key, prompt, request) or self._try(key, prompt, request, attempt)
+                    self._look_up(key, prompt, text)
+                    or self._try(key, prompt, text, attempt, needs=options.get("max_tokens", 0))
                 )
             except BaseException as error:
                 self.stop(error)
@@ -181,18 +182,23 @@ class Asker(BaseAsker):
             raise NoAnswerError(entry.failure)
         return entry.reply
 
-    def _look_up(self, key: str, prompt: Prompt, request: Json) -> Entry | None:
+    def _look_up(self, key: str, prompt: Prompt, request: str) -> Entry | None:
         if entry := self._journal.find(key, self.name):
             return entry
         if self._cache and (entry := self._cache.find(key, self.name)):
-            self._journal.add(key, self.name, prompt.purpose, as_json(request), entry, None)
+            self._journal.add(key, self.name, prompt.purpose, request, entry, None)
         return entry
 
     def _try(
-        self, key: str, prompt: Prompt, request: Json, attempt: Callable[[Prompt, int, int], Reply]
+        self,
+        key: str,
+        prompt: Prompt,
+        request: str,
+        attempt: Callable[[Prompt, int, int], Reply],
+        *,
+        needs: int,
     ) -> Entry:
-        asked, needs = prompt, request.get("max_tokens", 0)
-        room = self._room.at_first(needs) if needs else 1
+        asked, room = prompt, self._room.at_first(needs) if needs else 1
         for retries in range(TRIES):
             failure, started = None, time.perf_counter()
             with self.meter.request(tokens_in(asked), room) as paid:
@@ -212,9 +218,9 @@ class Asker(BaseAsker):
                 entry = Entry(reply, "failed" if is_last else "retried", str(failure))
             else:
                 entry = Entry(reply, "repaired" if retries else "answered")
-            text, seconds = as_json(request), time.perf_counter() - started
+            seconds = time.perf_counter() - started
             for journal in filter(None, (self._journal, self._cache)):
-                journal.add(key, self.name, prompt.purpose, text, entry, seconds)
+                journal.add(key, self.name, prompt.purpose, request, entry, seconds)
             if not failure or is_last:
                 break
             if isinstance(failure, _MisshapenError):

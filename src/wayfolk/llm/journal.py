@@ -1,10 +1,14 @@
 """Requests and their replies, in one SQLite file. A run has one, and the shared cache is another."""
 
 import json
+import math
 import sqlite3
 import threading
+import time
+from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass, fields
+from itertools import chain
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -13,6 +17,7 @@ from wayfolk.llm.model import Json, Reply
 
 JOURNAL_VERSION = 1
 JOURNAL_FILE = "journal.sqlite"
+_SHARED_EVERY_S, _MOST_HELD = 1.0, 256
 
 Outcome = Literal["answered", "repaired", "retried", "failed"]
 """A try that went wrong is `retried`. The last try is then `repaired` or `failed`."""
@@ -70,11 +75,16 @@ class Usage:
 
 
 class Journal:
-    """A shared one tells models apart. A run's own does not, so that its server may move."""
+    """A shared one tells models apart. A run's own does not, so that its server may move.
+
+    A run's own has each reply on record at once. A shared one holds back those that come thick and fast, and
+    writes them together, since the run has them in any case.
+    """
 
     def __init__(self, path: Path, *, is_shared: bool = False, is_read_only: bool = False) -> None:
         self._is_read_only, self._is_writing = is_read_only, False
         self._path, self._is_shared, self._lock = path, is_shared, threading.Lock()
+        self._held, self._written_at = deque[tuple[object, ...]](), -math.inf
         try:
             self._db = sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)
         except sqlite3.Error as error:
@@ -99,8 +109,6 @@ class Journal:
         """`seconds` is None for a reply that came from a cache."""
         if self._is_read_only or (self._is_shared and entry.failure):
             return
-        if not self._is_writing:
-            self._begin_writing()
         row = (
             None if entry.outcome == "retried" else key,
             model,
@@ -110,7 +118,12 @@ class Journal:
             entry.failure,
         )
         values = (*row, seconds is None, seconds or 0.0, *vars(entry.reply).values())
-        self._query(f"INSERT OR IGNORE INTO calls VALUES (NULL{', ?' * len(values)})", *values)
+        if not self._is_shared:
+            self._insert([values])
+            return
+        self._held.append(values)
+        if len(self._held) >= _MOST_HELD or time.monotonic() - self._written_at >= _SHARED_EVERY_S:
+            self._write_held()
 
     def adopt(self, other: Path) -> None:
         """Take over another journal's replies, at no cost."""
@@ -154,12 +167,28 @@ class Journal:
         return self._query(query, model, count)
 
     def close(self) -> None:
+        with suppress(InputError):  # It costs only what a deleted cache would, and must hide no other error.
+            self._write_held()
         with self._lock:
             if self._is_writing and not self._is_shared:
                 with suppress(sqlite3.Error):  # A reader may have it open. It is whole either way.
                     self._db.execute("PRAGMA busy_timeout = 0")
                     self._db.execute("PRAGMA journal_mode = DELETE")
             self._db.close()
+
+    def _write_held(self) -> None:
+        self._written_at, rows = time.monotonic(), []
+        with suppress(IndexError):  # Another thread may take the last.
+            while self._held:
+                rows.append(self._held.popleft())
+        if rows:
+            self._insert(rows)
+
+    def _insert(self, rows: list[tuple[object, ...]]) -> None:
+        if not self._is_writing:
+            self._begin_writing()
+        marks = ", ".join(f"(NULL{', ?' * len(row)})" for row in rows)
+        self._query(f"INSERT OR IGNORE INTO calls VALUES {marks}", *chain(*rows))
 
     def _begin_writing(self) -> None:
         """Do not wait for the disk after each reply, of which a server gives hundreds a second.

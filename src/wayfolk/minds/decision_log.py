@@ -1,7 +1,6 @@
 """The record of what was decided, and of what had to be repaired."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -13,19 +12,6 @@ from wayfolk.planning.habits import Lessons
 from wayfolk.planning.schedules import Repairs
 from wayfolk.planning.written import PlanEntry
 from wayfolk.runs.compressed import Compressed
-
-_ACCOUNT_SCHEMA = pl.Schema(
-    {
-        "choice": pl.Int64(),
-        "reason": pl.String(),
-        "reason_by": pl.String(),
-        "stages": pl.List(pl.Struct({"stage": pl.String, "by": pl.String, "text": pl.String})),
-        "recalled": pl.List(pl.String),
-        "verdicts": pl.List(pl.String),
-        "known": pl.List(pl.String),
-        "thoughts": pl.List(pl.String),
-    }
-)
 
 
 @dataclass(frozen=True)
@@ -79,7 +65,7 @@ class DecisionLog:
     def __init__(self) -> None:
         self._count = 0
         self._parts: list[tuple[_Made, pl.Series, pl.Series, Offers, pl.Series, Floats, Floats]] = []
-        self._accounts: list[dict[str, Any]] = []
+        self._accounts: dict[int, Account] = {}
         self._lines = [LinesTaken(np.zeros(0, dtype=np.int64), np.zeros(0, dtype=np.uint64))]
 
     def add(
@@ -100,10 +86,7 @@ class DecisionLog:
         made = _Made(choices.person, kind, taken - first, unshifted - first, logsum, trips)
         offers = replace(choices.offers, choice=choices.offers.choice + self._count)
         self._parts.append((made, choices.about, by, offers, choices.labels, shift, chance))
-        self._accounts += [
-            {"choice": self._count + n, **vars(account), "stages": list(map(vars, account.stages))}
-            for n, account in accounts.items()
-        ]
+        self._accounts |= {self._count + n: account for n, account in accounts.items()}
         if choices.lines:
             self._lines.append(replace(choices.lines, group=choices.lines.group + self._count))
         self._count += len(choices)
@@ -114,7 +97,6 @@ class DecisionLog:
             return []
         batches, about, by, offered, labels, shift, chance = zip(*self._parts, strict=True)
         made, offers = _Made.concat(batches), Offers.concat(offered)
-        accounts = pl.DataFrame(self._accounts, schema=_ACCOUNT_SCHEMA)
 
         measures = {
             "probabilities": np.concatenate(chance),
@@ -129,7 +111,7 @@ class DecisionLog:
             .group_by("choice", maintain_order=True)
             .all()
         )
-        for more in (accounts, _named(LinesTaken.concat(self._lines), timetable)):
+        for more in (_as_table(self._accounts), _named(LinesTaken.concat(self._lines), timetable)):
             options = options.join(more, on="choice", how="left", maintain_order="left")
         table = options.select(
             pl.Series("person_id", made.person + 1),
@@ -153,6 +135,27 @@ class DecisionLog:
             pl.Series("unshifted_index", made.unshifted),
         )
         return [Compressed.of(table.drop_nulls("decided_by"))]
+
+
+def _as_table(accounts: dict[int, Account]) -> pl.DataFrame:
+    """Lists go in as long tables. Polars reads nested ones so slowly that a server would be left waiting."""
+
+    def long(rows: list[tuple[object, ...]], *texts: str) -> pl.DataFrame:
+        return pl.DataFrame(rows, {"choice": pl.Int64, **dict.fromkeys(texts, pl.String)}, orient="row")
+
+    each = accounts.items()
+    table = long([(n, it.reason, it.reason_by) for n, it in each], "reason", "reason_by")
+    stages = long(
+        [(n, one.stage, one.by, one.text) for n, it in each for one in it.stages], "stage", "by", "text"
+    )
+    lists = {"stages": stages.select("choice", stages=pl.struct("stage", "by", "text"))} | {
+        name: long([(n, text) for n, it in each for text in getattr(it, name)], name)
+        for name in ("recalled", "verdicts", "known", "thoughts")
+    }
+    for name, items in lists.items():
+        table = table.join(items.group_by("choice").all(), on="choice", how="left")
+        table = table.with_columns(pl.col(name).fill_null([]))
+    return table
 
 
 def _named(lines: LinesTaken, timetable: Timetable) -> pl.DataFrame:

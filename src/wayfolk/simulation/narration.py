@@ -1,11 +1,14 @@
 """Put a panel member's day into words: what they observed, what they will remember, and their reviews."""
 
 import datetime as dt
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from wayfolk.city.city import City
+from wayfolk.city.transit.timetable import Timetable
 from wayfolk.core.arrays import Ints
 from wayfolk.core.clock import MINUTE_S, day_type, hhmm, in_minutes, part_of_day
 from wayfolk.core.modes import Mode
@@ -31,41 +34,41 @@ _AT_THE_STOP = {
 }
 
 
-def observations_of(person: int, lived: LivedDay, city: City) -> list[str]:
-    """Return a person's short-term stream."""
-    return [_tell(lived, n, city) for n in np.flatnonzero(lived.observations.person == person).tolist()]
-
-
-def _tell(lived: LivedDay, n: int, city: City) -> str:
-    seen, days, row, timetable = lived.observations, lived.days, lived.observed_row[n], city.timetable
-    activity, stop_names = Activity(days.activity[row]), timetable.stops["name"]
-    goal = (
-        "home"
-        if activity == Activity.HOME
-        else f"at {city.places.label[int(days.place[row])]} for {activity.label}"
+def observations_of(panel: Ints, lived: LivedDay, city: City) -> dict[int, list[str]]:
+    """Return each member's short-term stream."""
+    theirs = np.isin(lived.observations.person, panel)
+    seen, trips = lived.observations[theirs], lived.days[lived.observed_row[theirs]]
+    rows = pl.DataFrame(seen.columns()).with_columns(
+        activity=trips.activity, place=city.places.label.gather(trips.place), late_s=seen.end_s - trips.due_s
     )
-    opening, took = f"At {hhmm(seen.start_s[n])} I", in_minutes(seen.end_s[n] - seen.start_s[n])
-    if seen.event[n] == Event.ARRIVED:
-        late_s = seen.end_s[n] - days.due_s[row]
+    streams: dict[int, list[str]] = {person: [] for person in panel.tolist()}
+    for row in rows.iter_rows(named=True):
+        streams[row["person"]].append(_tell(SimpleNamespace(**row), city.timetable))
+    return streams
+
+
+def _tell(seen: SimpleNamespace, timetable: Timetable) -> str:
+    """`seen` is one observation, with its trip's activity and place."""
+    opening, took = f"At {hhmm(seen.start_s)} I", in_minutes(seen.end_s - seen.start_s)
+    if seen.event == Event.ARRIVED:
+        activity, late_s = Activity(seen.activity), seen.late_s
+        goal = "home" if activity == Activity.HOME else f"at {seen.place} for {activity.label}"
         verdict = (
             "on time"
             if abs(late_s) < 2 * MINUTE_S
             else f"{in_minutes(abs(late_s))} {'late' if late_s > 0 else 'early'}"
         )
         return f"{opening} arrived {goal}, {verdict}."
-    if seen.event[n] == Event.MOVED and seen.mode[n] == OUTSIDE:
-        return f"{opening} went {seen.distance_m[n] / 1000:.1f} km beyond the map, which took {took}."
-    if seen.event[n] == Event.MOVED:
-        to = "" if seen.to_stop[n] == NOWHERE else f" to {stop_names[int(seen.to_stop[n])]}"
-        went = Mode(seen.mode[n]).row.words.past
-        return f"{opening} {went} {seen.distance_m[n]:,.0f} m{to}, which took {took}."
-    line, stop = (
-        timetable.line_names[int(timetable.route_of(seen.trip[n]))],
-        stop_names[int(seen.from_stop[n])],
-    )
-    if seen.event[n] == Event.RODE:
-        return f"{opening} rode {line} from {stop} to {stop_names[int(seen.to_stop[n])]}, which took {took}."
-    return f"{opening} {_AT_THE_STOP[Event(seen.event[n])].format(took=took, line=line, stop=stop)}."
+    if seen.event == Event.MOVED and seen.mode == OUTSIDE:
+        return f"{opening} went {seen.distance_m / 1000:.1f} km beyond the map, which took {took}."
+    if seen.event == Event.MOVED:
+        to = "" if seen.to_stop == NOWHERE else f" to {timetable.stops['name'][seen.to_stop]}"
+        return f"{opening} {Mode(seen.mode).row.words.past} {seen.distance_m:,.0f} m{to}, which took {took}."
+    stop_names = timetable.stops["name"]
+    line, stop = timetable.line_names[int(timetable.route_of(seen.trip))], stop_names[seen.from_stop]
+    if seen.event == Event.RODE:
+        return f"{opening} rode {line} from {stop} to {stop_names[seen.to_stop]}, which took {took}."
+    return f"{opening} {_AT_THE_STOP[Event(seen.event)].format(took=took, line=line, stop=stop)}."
 
 
 def memories_of(

@@ -24,10 +24,10 @@ def remember(
             Experiences(
                 person,
                 count,
-                observations_of(person, lived, city),
+                observations,
                 memories_of(person, situation.date, lived, rides[rides.person == person], experience, city),
             )
-            for person in panel.tolist()
+            for person, observations in observations_of(panel, lived, city).items()
         ]
         batches = [
             days[first : first + FEWEST_IN_A_BATCH] for first in range(0, len(days), FEWEST_IN_A_BATCH)

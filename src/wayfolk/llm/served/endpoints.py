@@ -1,23 +1,20 @@
 """Post requests to one or more servers: a set number at a time, and pausing together when told to wait."""
 
-import email.utils
 import re
-import threading
 import time
-from collections import deque
 from collections.abc import Sequence
 from typing import Any
 from urllib.parse import urlsplit
 
-import httpx2
-
 from wayfolk.core.errors import ModelError
-from wayfolk.core.network import CARRY_ON, may_use_a_proxy, secret_in
+from wayfolk.core.network import CARRY_ON, secret_in
 from wayfolk.core.settings.models import Asking
 from wayfolk.llm.chat import estimate_tokens
 from wayfolk.llm.forms import as_json
 from wayfolk.llm.model import Json, NoAnswerError, OutageError, Reply
+from wayfolk.llm.served.connection import Connection, Response
 from wayfolk.llm.served.refusals import RefusedError
+from wayfolk.llm.served.slots import Slots
 
 # A provider's own variable goes only to that provider.
 _PROVIDER_VARIABLES = {"api.openai.com": "OPENAI_API_KEY", "api.groq.com": "GROQ_API_KEY"}
@@ -32,22 +29,16 @@ class Endpoints:
     def __init__(self, urls: Sequence[str], asking: Asking) -> None:
         self._asking, self._not_before, self._answers = asking, 0.0, 0
         self._keys = {url: _key_for(url, asking.key_variable) for url in urls}
-        self._addresses = {url: httpx2.URL(f"{url}/chat/completions") for url in urls}
-        tls = httpx2.create_ssl_context()
-        # A client for each slot: one shared pool would spend longer on its books than on the requests.
-        self._clients = [
-            (
-                url,
-                httpx2.Client(verify=tls, timeout=asking.timeout_s, trust_env=may_use_a_proxy(url)),
-            )
+        self._connections = [
+            (url, Connection(f"{url}/chat/completions", self._keys[url], timeout_s=asking.timeout_s))
             for _ in range(asking.slots)
             for url in urls
         ]
-        self._free, self._change = deque(self._clients), threading.Condition()
+        self._slots = Slots(self._connections)
 
     def close(self) -> None:
-        for _, client in self._clients:
-            client.close()
+        for _, connection in self._connections:
+            connection.close()
 
     def post(self, body: Json) -> Any:
         """Return the answer's JSON. Rate limits and brief outages are waited out, or passed over."""
@@ -58,7 +49,7 @@ class Endpoints:
                 outage = ModelError(
                     f"{url} cannot be reached ({response}). Start it, or mend --base-url. {CARRY_ON}"
                 )
-            elif response.is_success:
+            elif 200 <= response.status < 300:
                 self._answers += 1
                 return _json_in(response)
             else:
@@ -89,29 +80,21 @@ class Endpoints:
         self._not_before = max(self._not_before, time.monotonic() + wait_s)
         return wait_s
 
-    def _send(self, body: Json, *, avoid: set[str]) -> tuple[str, httpx2.Response | str]:
+    def _send(self, body: Json, *, avoid: set[str]) -> tuple[str, Response | str]:
         """Return where it went, and the response or else why none came."""
-        with self._change:
-            slot = self._change.wait_for(lambda: next((it for it in self._free if it[0] not in avoid), None))
-            assert slot
-            self._free.remove(slot)
-        url, client = slot
-        headers = {"Authorization": f"Bearer {self._keys[url]}"} if self._keys[url] else {}
-        try:
-            time.sleep(max(self._not_before - time.monotonic(), 0))
-            return url, client.post(self._addresses[url], json=body, headers=headers)
-        except httpx2.ReadTimeout:
-            # It may still be finished and billed, so it counts as all that it could cost.
-            raise OutageError(f"no reply within {self._asking.timeout_s:g} s", highest_cost(body)) from None
-        except httpx2.RequestError as error:
-            return url, str(error) or type(error).__name__
-        finally:
-            with self._change:
-                self._free.append(slot)
-                # With several servers, the first in line may be waiting for another.
-                (self._change.notify if len(self._keys) == 1 else self._change.notify_all)()
+        with self._slots.take(avoid=avoid) as (url, connection):
+            if (pause_s := self._not_before - time.monotonic()) > 0:
+                time.sleep(pause_s)
+            try:
+                return url, connection.post(body)
+            except TimeoutError:
+                # It may still be finished and billed, so it counts as all that it could cost.
+                cause = f"no reply within {self._asking.timeout_s:g} s"
+                raise OutageError(cause, highest_cost(body)) from None
+            except ConnectionError as error:
+                return url, str(error)
 
-    def _raise_if_lasting(self, url: str, refusal: RefusedError, response: httpx2.Response) -> None:
+    def _raise_if_lasting(self, url: str, refusal: RefusedError, response: Response) -> None:
         """Return only if the same request may be answered later."""
         status = refusal.status
         if status == 402 or (status < 500 and _NO_CREDIT.search(response.text)):
@@ -130,7 +113,7 @@ class Endpoints:
         )
         raise ModelError(f"{url} refused the request ({refusal}). {remedy}")
 
-    def _refusal_in(self, url: str, response: httpx2.Response) -> RefusedError:
+    def _refusal_in(self, url: str, response: Response) -> RefusedError:
         """Quote the server, which may be quoting the key."""
 
         def quoted(text: object) -> str:
@@ -146,7 +129,7 @@ class Endpoints:
                     generation = quoted(error.get("failed_generation") or "")
         except (ValueError, LookupError, TypeError):
             message = response.text
-        return RefusedError(response.status_code, " ".join(quoted(message).split()), generation)
+        return RefusedError(response.status, " ".join(quoted(message).split()), generation)
 
 
 def room_in(body: Json) -> int:
@@ -157,7 +140,7 @@ def highest_cost(body: Json) -> Reply:
     return Reply(prompt_tokens=estimate_tokens(as_json(body)), output_tokens=room_in(body))
 
 
-def _json_in(response: httpx2.Response) -> Any:
+def _json_in(response: Response) -> Any:
     try:
         return response.json()
     except ValueError:
@@ -170,12 +153,7 @@ def _key_for(url: str, variable: str) -> str:
     return secret_in(variable) or (secret_in(own) if own else "")
 
 
-def _wait_asked(response: httpx2.Response) -> float:
-    """Read Retry-After, as seconds or as a date, or else a wait such as "9m38.016s" in the message."""
-    header = response.headers.get("Retry-After", "").strip()
-    if re.fullmatch(r"\d+(\.\d+)?", header):
-        return float(header)
-    if date := email.utils.parsedate_tz(header):
-        return max(email.utils.mktime_tz(date) - time.time(), 0)
+def _wait_asked(response: Response) -> float:
+    """Read a wait such as "9m38.016s" in the message, or else Retry-After, which has whole seconds."""
     spans = re.findall(r"(\d+\.?\d*)(ms|h|m|s)", "".join(_TRY_AGAIN.findall(response.text)))
-    return sum(float(size) * _UNIT_S[unit] for size, unit in spans)
+    return sum(float(size) * _UNIT_S[unit] for size, unit in spans) or response.retry_after_s

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
+from itertools import chain, zip_longest
 from typing import Literal, NamedTuple, get_args
 
 import numpy as np
@@ -27,8 +28,7 @@ class Entry(NamedTuple):
 class Knowledge:
     def __init__(self, entries: Sequence[Entry], embed: Embed, *, count: int) -> None:
         self._entries, self._embed, self._count = entries, embed, count
-        self._likeness = lru_cache(_CUES_KEPT)(lambda cue: self._questions @ _unit(embed(cue)))
-        self._recalled = lru_cache(_CUES_KEPT)(self._recall)
+        self._nearest = lru_cache(_CUES_KEPT)(self._nearest_to)
 
     def prepare(self) -> None:
         """Embed the entries ahead of need."""
@@ -39,14 +39,14 @@ class Knowledge:
 
         Cues should be short and common to many people, since each distinct one is embedded.
         """
-        return list(self._recalled(tuple(cues))) if self._entries and cues else []
+        in_turn = chain(*zip_longest(*map(self._nearest, cues))) if self._entries else ()
+        rows = [row for row in dict.fromkeys(in_turn) if row is not None]
+        return [self._entries[row].answer for row in rows[: self._count]]
 
-    def _recall(self, cues: tuple[str, ...]) -> list[str]:
-        likeness = np.array([self._likeness(cue) for cue in cues])
-        ranked = np.argsort(-likeness, axis=1, kind="stable")[:, : self._count]
-        is_close = np.take_along_axis(likeness, ranked, axis=1) >= _LEAST_LIKENESS
-        rows = dict.fromkeys(ranked.T[is_close.T].tolist())
-        return [self._entries[row].answer for row in rows][: self._count]
+    def _nearest_to(self, cue: str) -> list[int]:
+        likeness = self._questions @ _unit(self._embed(cue))
+        ranked = np.argsort(-likeness, kind="stable")[: self._count]
+        return ranked[likeness[ranked] >= _LEAST_LIKENESS].tolist()
 
     @cached_property
     def _questions(self) -> Floats:

@@ -53,7 +53,7 @@ class Option:
         return f"Expected: {', '.join(self.measures)}." if self.measures else ""
 
     def __str__(self) -> str:
-        return f"{self.name} ({', '.join(self.measures)})" if self.measures else self.name
+        return f"{self.name} ({', '.join(measures)})" if (measures := self.measures) else self.name
 
 
 def _words(kind: Decision, label: str, about: str) -> tuple[str, str]:
