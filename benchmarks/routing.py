@@ -24,18 +24,15 @@ os.environ |= {"POLARS_MAX_THREADS": "1", "RAYON_NUM_THREADS": "1", "OPENBLAS_NU
 
 import cafein
 import numpy as np
+from routing_differences import TRAVEL, WALKING, journeys_of, print_causes
 
 from wayfolk.city.city import City, load_city
 from wayfolk.city.streets.snapping import Snapper
-from wayfolk.core.arrays import least_within
 from wayfolk.core.geo import METRES_PER_DEGREE
 from wayfolk.core.modes import Mode
-from wayfolk.core.settings.sections import Travel
 from wayfolk.routing.itineraries import Queries
 from wayfolk.routing.router import BuiltInRouter
 
-TRAVEL = Travel()
-WALKING = {"walking_speed_kmph": TRAVEL.walk_kmh, "max_walking_time": TRAVEL.max_walk_minutes}
 REOPEN = """
 import sys, time, datetime, pathlib, numpy
 from wayfolk.city.city import load_city
@@ -76,13 +73,8 @@ def random_queries(city: City, count: int, mode: Mode) -> Queries:
 
 def ask_cafein(network: Any, date: dt.date, queries: Queries) -> np.ndarray:
     """Return the earliest arrival for each query."""
-    arrivals = np.full(len(queries), np.inf)
-    for n in range(len(queries)):
-        ends = (queries.from_lat[n], queries.from_lon[n]), (queries.to_lat[n], queries.to_lon[n])
-        departure = dt.datetime.combine(date, dt.time()) + dt.timedelta(seconds=int(queries.time_s[n]))
-        journeys = network.route_between_coordinates(*ends, departure, geometries=False, **WALKING)
-        arrivals[n] = min((journey["arrival_s"] for journey in journeys), default=np.inf)
-    return arrivals
+    each = (journeys_of(network, date, queries, n) for n in range(len(queries)))
+    return np.array([min((journey["arrival_s"] for journey in its), default=np.inf) for its in each])
 
 
 def main() -> None:
@@ -127,14 +119,10 @@ def main() -> None:
             f"{peer_s / ours_s:.1f} times faster"
         )
 
-        ours = least_within(answers.options.query, answers.arrive_s, len(queries))
         found = np.isfinite(theirs)
-        later_s = ours[found] - theirs[found]
-        print(
-            f"Answers: cafein found {found.mean():.1%} and Wayfolk {np.isfinite(ours).mean():.1%}. "
-            f"Of cafein's, {np.mean(abs(later_s) <= 180):.1%} are within 3 minutes; "
-            f"Wayfolk is later in {np.mean(later_s > 180):.1%}"
-        )
+        ours = len(np.unique(answers.options.query)) / len(queries)
+        print(f"Answers: cafein found {found.mean():.1%} and Wayfolk {ours:.1%}. Of cafein's:")
+        print_causes(city, gtfs, network, date, queries[found], (theirs - queries.time_s)[found])
         _, seconds = timed(lambda: router.route(date, queries, alternatives=True), repeats)
         print(f"With alternatives: {seconds * each:.3f} ms a query")
         for mode in (Mode.WALK, Mode.BICYCLE, Mode.CAR):

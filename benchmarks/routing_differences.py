@@ -6,6 +6,7 @@ POINTS.csv has id, lon and lat. TIMES.csv has from_id, to_id, departure_time and
 one date. Where Wayfolk is later, cafein is asked for its itinerary, which is held against Wayfolk's rules.
 """
 
+import datetime as dt
 import sys
 import warnings
 import zipfile
@@ -18,7 +19,7 @@ import cafein
 import numpy as np
 import polars as pl
 
-from wayfolk.city.city import load_city
+from wayfolk.city.city import City, load_city
 from wayfolk.city.streets.snapping import Snapper
 from wayfolk.core.arrays import best_within
 from wayfolk.core.modes import Mode
@@ -28,6 +29,12 @@ from wayfolk.routing.router import BuiltInRouter
 
 TRAVEL = Travel()
 WALKING = {"walking_speed_kmph": TRAVEL.walk_kmh, "max_walking_time": TRAVEL.max_walk_minutes}
+
+
+def journeys_of(peer: Any, date: dt.date, queries: Queries, n: int) -> list[dict[str, Any]]:
+    ends = (queries.from_lat[n], queries.from_lon[n]), (queries.to_lat[n], queries.to_lon[n])
+    departure = dt.datetime.combine(date, dt.time()) + dt.timedelta(seconds=int(queries.time_s[n]))
+    return peer.route_between_coordinates(*ends, departure, geometries=False, **WALKING)
 
 
 def broken_rule(legs: list[dict[str, Any]], calls: pl.DataFrame, off_map: set[str]) -> str:
@@ -51,6 +58,32 @@ def broken_rule(legs: list[dict[str, Any]], calls: pl.DataFrame, off_map: set[st
     return "breaks no rule"
 
 
+def print_causes(
+    city: City, gtfs: Path, peer: Any, date: dt.date, queries: Queries, peer_s: np.ndarray
+) -> None:
+    """`peer_s` is the time that cafein takes over each query, from when it was asked."""
+    found = BuiltInRouter(city, TRAVEL).route(date, queries)
+    best = found[best_within(found.options.query, -found.arrive_s)]
+    later_s, rides = np.full(len(queries), np.inf), np.zeros(len(queries))
+    later_s[best.options.query], rides[best.options.query] = best.seconds_from_asked(queries), best.rides
+    later_s -= peer_s
+
+    calls = pl.read_csv(zipfile.ZipFile(gtfs).read("stop_times.txt"), infer_schema=False)
+    calls = calls.with_columns(
+        pl.lit("0").alias(name) for name in {"pickup_type", "drop_off_type"} - set(calls.columns)
+    )
+    stops = city.timetable.stops
+    snaps = Snapper(city.streets, Mode.WALK).find(*stops.select("lon", "lat").to_numpy().T, within_m=300)
+    off_map = set(stops["stop_id"].filter(snaps.edge < 0))
+    causes = Counter({"within 3 minutes": int(np.sum(np.abs(later_s) <= 180))})
+    causes.update(f"Wayfolk is earlier, {'by a ride' if n else 'on foot'}" for n in rides[later_s < -180])
+    for n in np.flatnonzero(later_s > 180).tolist():
+        legs = min(journeys_of(peer, date, queries, n), key=lambda journey: journey["arrival_s"])["legs"]
+        causes[f"cafein {broken_rule(legs, calls, off_map)}"] += 1
+    for cause, count in causes.most_common():
+        print(f"{count:6,} {count / len(queries):6.1%}  {cause}")
+
+
 def main() -> None:
     osm, gtfs, points_file, times_file = map(Path, sys.argv[1:])
     warnings.simplefilter("ignore")
@@ -58,29 +91,10 @@ def main() -> None:
     times = pl.read_csv(times_file, try_parse_dates=True)
     ends = [np.array([points[point] for point in times[end]]) for end in ("from_id", "to_id")]
     time_s = times["departure_time"].dt.time().cast(pl.Duration).dt.total_seconds().to_numpy()
-
-    city = load_city(osm, [gtfs])
     queries = Queries.between(tuple(ends[0].T), tuple(ends[1].T), time_s, mode=Mode.TRANSIT)
-    found = BuiltInRouter(city, TRAVEL).route(times["departure_time"][0].date(), queries)
-    best = found[best_within(found.options.query, -found.arrive_s)]
-    later_s, rides = np.full(len(queries), np.inf), np.zeros(len(queries))
-    later_s[best.options.query], rides[best.options.query] = best.seconds_from_asked(queries), best.rides
-    later_s -= times["travel_time"].to_numpy()
-
     peer = cafein.TransportNetwork.from_gtfs(gtfs, osm_pbf=str(osm), **WALKING)
-    calls = pl.read_csv(zipfile.ZipFile(gtfs).read("stop_times.txt"), infer_schema=False)
-    stops = city.timetable.stops
-    snaps = Snapper(city.streets, Mode.WALK).find(*stops.select("lon", "lat").to_numpy().T, within_m=300)
-    off_map = set(stops["stop_id"].filter(snaps.edge < 0))
-    causes = Counter({"within 3 minutes": int(np.sum(np.abs(later_s) <= 180))})
-    causes.update(f"Wayfolk is earlier, {'by a ride' if n else 'on foot'}" for n in rides[later_s < -180])
-    for n in np.flatnonzero(later_s > 180).tolist():
-        asked = ends[0][n][::-1], ends[1][n][::-1], times["departure_time"][n]
-        journeys = peer.route_between_coordinates(*asked, geometries=False, **WALKING)
-        legs = min(journeys, key=lambda journey: journey["arrival_s"])["legs"]
-        causes[f"cafein {broken_rule(legs, calls, off_map)}"] += 1
-    for cause, count in causes.most_common():
-        print(f"{count:6,} {count / len(queries):6.1%}  {cause}")
+    date = times["departure_time"][0].date()
+    print_causes(load_city(osm, [gtfs]), gtfs, peer, date, queries, times["travel_time"].to_numpy())
 
 
 if __name__ == "__main__":
