@@ -56,3 +56,27 @@ def test_day_returns_a_new_state_and_leaves_the_old_one_alone(prepared):
     assert not any(array.any() for array in before.experience.save().values())
     assert after.experience.save()["habit_value"].any()
     assert (list(before.constants), list(after.constants)) == ([], ["weekday"])
+
+
+def test_run_from_relative_paths_does_not_settle_its_traffic_again_when_reopened(
+    prepared, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(prepared.study.osm, name := prepared.study.osm.name)
+    wayfolk.run(prepared.study.changed(osm=name, days=1), "run")
+    tasks = []
+    reopened = wayfolk.TravelModel.of_run(wayfolk.Run("run"), lambda task, *_: tasks.append(task))
+    reopened.roads_on(reopened.dates[0])
+    assert set(tasks) == {"Reading the city"}
+
+
+def test_ordinary_day_that_is_one_jam_is_warned_of_in_the_run_and_its_comparisons(prepared, tmp_path):
+    def warned(warnings):
+        return any("jams more than double" in it for it in warnings)
+
+    usual = wayfolk.run(prepared.changed(days=1), tmp_path / "usual")
+    jammed = wayfolk.run(
+        prepared.changed(days=1, roads={"alpha": 5}, population=400_000), tmp_path / "jammed"
+    )
+    assert [warned(it.summary()["warnings"]) for it in (usual, jammed)] == [False, True]
+    assert warned(wayfolk.compare(jammed, jammed).warnings)

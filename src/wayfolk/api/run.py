@@ -190,9 +190,9 @@ def _live_days(
         release_freed_memory(people=people)
         manifest, met = writer.manifest, world.problems.found if isinstance(world, HasProblems) else []
         manifest.seconds = {step: round(seconds, 2) for step, seconds in simulation.stopwatch.seconds.items()}
+        (roads := prepared.roads_on(date := dates[done])).warn(prepared.incidents)
         manifest.incidents = added_up([*earlier, *prepared.incidents.found, *met])
         manifest.mode_constants |= {kind: named_constants(table) for kind, table in state.constants.items()}
-        roads = prepared.roads_on(date := dates[done])
         manifest.traffic = manifest.traffic | {date: roads.gaps}
         manifest.service = manifest.service | {
             date: service_run(prepared.town.city.delayed_by(roads.buses), date)

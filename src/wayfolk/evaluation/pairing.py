@@ -80,6 +80,7 @@ def pair_up(pairs: Sequence[Pair]) -> Pairing:
         it for it in other.manifest.warnings if it.file == "scenario" and it not in base.manifest.warnings
     )
     warnings += (f"In the scenario, {it.message}." for it in ignored)
+    warnings += (f"In the base, {it.message}." for it in base.manifest.incidents if it.file == "traffic")
     if 0 < (newcomers := other.people - base.people) < _FEWEST_NEWCOMERS and is_paired:
         warnings.append(f"The newcomers' figures rest on only {newcomers} simulated, so run more people.")
     if any(len(run.dates) > len(shared) for run in runs):

@@ -12,6 +12,7 @@ from wayfolk.city.scenario.targets import RoadDelays, Scenario, Target
 from wayfolk.core.arrays import Floats
 from wayfolk.core.cache import cached
 from wayfolk.core.clock import day_type
+from wayfolk.core.problems import Problems
 from wayfolk.core.settings.changes import (
     STREET_WORKS,
     TIMETABLED,
@@ -43,6 +44,10 @@ _RESIDENTS_A_SAMPLE, _MOST_SAMPLES = 50_000, 10
 _UNFELT = 0.01
 """A change of fewer drives than this share leaves the roads as they were."""
 _DAYS_TO_LEARN = 10
+_JAMMED = (
+    "on an ordinary day, jams more than double the time spent driving, so answers cannot be trusted; "
+    "check population, give zones or traffic counts, or set world.congestion = false"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +76,11 @@ class RoadsOnADay:
             "route_gap": round(self.settled.assignment.gap, 6),
             "demand_gap": round(self.settled.demand_gap, 4),
         }
+
+    def warn(self, problems: Problems) -> None:
+        """Say if even an ordinary day is a jam. That is likelier a fault of the inputs than of the city."""
+        flows, free_s = self.ordinary.flows, self.ordinary.roads.links.free_s
+        problems.add("traffic", _JAMMED, (flows * self.ordinary.link_delay_s).sum() > (flows * free_s).sum())
 
 
 class RoadModel:

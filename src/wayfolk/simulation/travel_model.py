@@ -352,7 +352,9 @@ class TravelModel:
         """The built-in router. It traces paths, whichever router plans them."""
         self._router_for = self.own_router or routers_for(study, self.streets, base, self.incidents)
         places = self._undeveloped.city.places.table.hash_rows().sum()
-        self._recipe = self._own_inputs, study.model_dump_json(exclude=_NOT_IN_CALIBRATION), places
+        # With whole paths, as a run keeps them, its reports and comparisons find its traffic in the cache.
+        settings = study.with_absolute_paths().model_dump_json(exclude=_NOT_IN_CALIBRATION)
+        self._recipe = self._own_inputs, settings, places
 
     def _prepare_situations(self, city: City) -> City:
         """Gather the run's rain, holidays, strikes and the like. Return the city with what they do to it."""
