@@ -17,7 +17,8 @@ from wayfolk.llm.model import Json, Reply
 
 JOURNAL_VERSION = 1
 JOURNAL_FILE = "journal.sqlite"
-_SHARED_EVERY_S, _MOST_HELD = 1.0, 256
+_SHARED_EVERY_S = 1.0
+_MOST_HELD = 64  # Older releases of SQLite take only 999 values in a statement.
 
 Outcome = Literal["answered", "repaired", "retried", "failed"]
 """A try that went wrong is `retried`. The last try is then `repaired` or `failed`."""
@@ -168,7 +169,8 @@ class Journal:
 
     def close(self) -> None:
         with suppress(InputError):  # It costs only what a deleted cache would, and must hide no other error.
-            self._write_held()
+            while self._held:
+                self._write_held()
         with self._lock:
             if self._is_writing and not self._is_shared:
                 with suppress(sqlite3.Error):  # A reader may have it open. It is whole either way.
@@ -179,7 +181,7 @@ class Journal:
     def _write_held(self) -> None:
         self._written_at, rows = time.monotonic(), []
         with suppress(IndexError):  # Another thread may take the last.
-            while self._held:
+            while self._held and len(rows) < _MOST_HELD:
                 rows.append(self._held.popleft())
         if rows:
             self._insert(rows)

@@ -8,6 +8,7 @@ import json
 import os
 import ssl
 import threading
+from contextlib import suppress
 from functools import cache
 from importlib import metadata
 from typing import Any, NamedTuple
@@ -59,14 +60,14 @@ class Connection:
         try:
             text = curl.perform_rb().decode("utf-8-sig", errors="replace")
         except pycurl.error as error:
-            is_unanswered = error.args[0] == pycurl.E_OPERATION_TIMEDOUT and curl.getinfo(
-                pycurl.SIZE_UPLOAD_T
-            )
-            raise (TimeoutError if is_unanswered else ConnectionError)(curl.errstr()) from None
+            is_late = error.args[0] == pycurl.E_OPERATION_TIMEDOUT
+            is_sent = curl.getinfo(pycurl.SIZE_UPLOAD_T)
+            raise (TimeoutError if is_late and is_sent else ConnectionError)(curl.errstr()) from None
         return Response(curl.getinfo(pycurl.RESPONSE_CODE), text, curl.getinfo(pycurl.RETRY_AFTER))
 
     def close(self) -> None:
-        self._curl.close()
+        with suppress(pycurl.error):  # After a second Ctrl-C, a request may still be under way.
+            self._curl.close()
 
 
 @cache

@@ -154,6 +154,6 @@ def _key_for(url: str, variable: str) -> str:
 
 
 def _wait_asked(response: Response) -> float:
-    """Read a wait such as "9m38.016s" in the message, or else Retry-After, which has whole seconds."""
+    """Read a wait such as "9m38.016s" in the message, or Retry-After if that asks for more."""
     spans = re.findall(r"(\d+\.?\d*)(ms|h|m|s)", "".join(_TRY_AGAIN.findall(response.text)))
-    return sum(float(size) * _UNIT_S[unit] for size, unit in spans) or response.retry_after_s
+    return max(sum(float(size) * _UNIT_S[unit] for size, unit in spans), response.retry_after_s)
