@@ -179,7 +179,7 @@ class Journal:
             self._db.close()
 
     def _write_held(self) -> None:
-        self._written_at, rows = time.monotonic(), []
+        self._written_at, rows = time.monotonic(), list[tuple[object, ...]]()
         with suppress(IndexError):  # Another thread may take the last.
             while self._held and len(rows) < _MOST_HELD:
                 rows.append(self._held.popleft())
