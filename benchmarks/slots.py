@@ -1,10 +1,11 @@
 """How busy does a run keep a server, and what do more slots buy?
 
-    python benchmarks/slots.py busy [--people 10000] [--faults 0.3]
+    python benchmarks/slots.py busy [--people 10000] [--faults 0.3] [--runs 2]
     python benchmarks/slots.py agents
 
 The server is the tests' stand-in, in a process of its own, and takes 200 ms over every reply. `busy` has a
 guided crowd on 64 slots. `agents` repeats Table 2 of Zhang, Hu and Wang (2025), with 2, 4, 8 and 12.
+Every run asks all its questions afresh. The first may also have to compile Wayfolk and calibrate the town.
 """
 
 import argparse
@@ -60,10 +61,12 @@ def main() -> None:
     parser.add_argument("--people", type=int, default=10_000)
     parser.add_argument("--mind", default="guided")
     parser.add_argument("--faults", type=float, default=0)
+    parser.add_argument("--runs", type=int, default=2)
     given = parser.parse_args()
     if given.what == "busy":
-        summary, seconds, busy, seen = live(64, given.faults, people=given.people, mind=given.mind)
-        print(f"{busy:.1%} of 64 slots were busy for {seconds:.0f} s")
+        for run in range(1, given.runs + 1):
+            summary, seconds, busy, seen = live(64, given.faults, people=given.people, mind=given.mind)
+            print(f"Run {run}: {busy:.1%} of 64 slots were busy for {seconds:.0f} s", flush=True)
         print(f"{1 - seen[None] / seen.total():.0%} of requests had a fault")
         print(summary["model_usage"], summary["seconds"], summary["decided_by"], sep="\n")
         print("{invalid_days} invalid days, {fallback_decisions} fallbacks".format(**summary["counts"]))
