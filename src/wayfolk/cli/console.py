@@ -29,10 +29,6 @@ def say_json(content: object) -> None:
     )
 
 
-def _seconds_left(task: Any, begun_at: int) -> float:
-    return task.elapsed * task.remaining / (task.completed - begun_at) if task.completed > begun_at else 0.0
-
-
 @contextmanager
 def progress_bars() -> Iterator[Progress]:
     """Draw bars on a terminal. Anywhere else, such as a log, print a line at every fifth of a task.
@@ -52,7 +48,7 @@ def progress_bars() -> Iterator[Progress]:
     )
     tasks: dict[str, rich.TaskID] = {}
     logged: set[tuple[str, int]] = set()
-    one_at_a_time, begun_at = threading.Lock(), dict[str, int]()
+    one_at_a_time = threading.Lock()
     with rich.Progress(
         *columns,
         console=console,
@@ -79,7 +75,9 @@ def progress_bars() -> Iterator[Progress]:
                     say(f"{task}: {bar.elapsed:,.0f} s", err=True)
             elif (step := (task, 5 * done // max(total, 1))) not in logged:
                 logged.add(step)
-                left_s = _seconds_left(bar, begun_at.setdefault(task, done))
+                left_s = (
+                    bar.time_remaining or 0
+                )  # It leaves out the first step, which is the slowest.
                 left = f", about {left_s / 60:,.0f} min left" * (left_s >= 60)
                 say(f"{task}: {done:,} of {total:,}{left}", err=True)
 
