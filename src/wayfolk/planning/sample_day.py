@@ -13,15 +13,12 @@ from wayfolk.core.clock import MINUTE_S
 from wayfolk.core.hourly import HOURS, at_time, hour_of
 from wayfolk.core.modes import ROAD_MODES, TRAFFIC_MODES, Mode
 from wayfolk.core.settings.sections import Prior
-from wayfolk.core.vocabulary import DecidedBy
 from wayfolk.people.sources.roster import Role
 from wayfolk.people.timing import NOMINAL_TRIP_S
 from wayfolk.planning import utility
-from wayfolk.planning.activities import choose_outlines, choose_places
 from wayfolk.planning.agenda import Agenda
-from wayfolk.planning.choices import ChoiceSet, Decided
 from wayfolk.planning.journeys import Journeys
-from wayfolk.planning.schedules import drop_placeless
+from wayfolk.planning.rehearsal import rehearse
 from wayfolk.planning.situation import Situation
 from wayfolk.planning.tours import Tours, route_tours
 from wayfolk.traffic.buses import ON_THE_ROAD
@@ -110,9 +107,5 @@ class SampleDay:
 
 
 def _by_the_prior(situation: Situation) -> Agenda:
-    def decide(choices: ChoiceSet) -> Decided:
-        taken = utility.choose(choices, 0.0, situation.study.noise)
-        return Decided(taken, np.full(len(choices), DecidedBy.MIND))
-
-    outlines = choose_outlines(situation, np.arange(len(situation.people)), decide)
-    return drop_placeless(choose_places(situation, outlines, decide))[0]
+    everyone = np.arange(len(situation.people))
+    return rehearse(situation, everyone, lambda choices: utility.choose(choices, 0.0, situation.study.noise))

@@ -15,15 +15,13 @@ from scipy.optimize import least_squares
 
 from wayfolk.core.arrays import Floats, Ints
 from wayfolk.core.modes import Mode
-from wayfolk.core.vocabulary import DecidedBy
 from wayfolk.evidence.causes import Effect
 from wayfolk.evidence.library import AT_HOME
 from wayfolk.planning import utility
-from wayfolk.planning.activities import choose_outlines, choose_places
 from wayfolk.planning.agenda import Agenda
-from wayfolk.planning.choices import TOPICS, ChoiceSet, Decided, Topic
+from wayfolk.planning.choices import TOPICS, ChoiceSet, Topic
 from wayfolk.planning.expected_days import COUNTED, ExpectedDays, counts_in
-from wayfolk.planning.schedules import drop_placeless
+from wayfolk.planning.rehearsal import rehearse
 from wayfolk.planning.situation import Situation
 from wayfolk.planning.tours import mode_choices, route_tours
 
@@ -55,13 +53,10 @@ class Rehearsal:
 
     def agenda(self, shifts: Floats) -> Agenda:
         """Take a shift for each `Topic`."""
-
-        def decide(choices: ChoiceSet) -> Decided:
-            taken = utility.choose(*self._weighed(choices, shifts), self.situation.study.noise)
-            return Decided(taken, np.full(len(choices), DecidedBy.MIND))
-
-        outlines = choose_outlines(self.situation, self.who, decide)
-        return drop_placeless(choose_places(self.situation, outlines, decide))[0]
+        noise = self.situation.study.noise
+        return rehearse(
+            self.situation, self.who, lambda it: utility.choose(*self._weighed(it, shifts), noise)
+        )
 
     def trips_by_mode(self, agenda: Agenda) -> Callable[[Floats], Floats]:
         """Return what gives the trips by each mode, for a shift of each."""
