@@ -75,9 +75,7 @@ def progress_bars() -> Iterator[Progress]:
                     say(f"{task}: {bar.elapsed:,.0f} s", err=True)
             elif (step := (task, 5 * done // max(total, 1))) not in logged:
                 logged.add(step)
-                left_s = (
-                    bar.time_remaining or 0
-                )  # It leaves out the first step, which is the slowest.
+                left_s = bar.time_remaining or 0  # It leaves out the first step, which is the slowest.
                 left = f", about {left_s / 60:,.0f} min left" * (left_s >= 60)
                 say(f"{task}: {done:,} of {total:,}{left}", err=True)
 
