@@ -10,7 +10,7 @@ from wayfolk.city.scenario.notices import notices_of
 from wayfolk.city.weather import MILD
 from wayfolk.core.errors import InputError
 from wayfolk.core.problems import Problems
-from wayfolk.core.settings.changes import read_scenario
+from wayfolk.core.settings.changes import as_change, read_scenario
 from wayfolk.core.settings.sections import Conditions
 from wayfolk.simulation.vehicles import Fleet
 
@@ -173,3 +173,30 @@ def test_only_what_everyone_has_heard_is_a_notice(prepared):
     assert [it.text for it in notices_of(changed.study, changed.town.city.scenario)] == [
         "Samba festival today."
     ]
+
+
+@pytest.mark.parametrize(
+    ("change", "days", "warning"),
+    [
+        ({"kind": "close_line", "line": "Two"}, 1, "has no service"),
+        ({"kind": "close_line", "line": "Two"}, 2, None),
+        ({"kind": "close_line", "line": "Two", "until": TUESDAY}, 2, "has no service"),
+        ({"kind": "close_line", "line": "One", "from": TUESDAY + dt.timedelta(1)}, 1, "holds on none"),
+        ({"kind": "close_line", "line": "New"}, 1, None),
+        ({"kind": "close_stop", "stop": "C"}, 1, "has no service"),
+        ({"kind": "close_stop", "stop": "B"}, 1, None),
+        ({"kind": "headway", "line": "Two", "minutes": 5}, 1, "has no service"),
+        ({"kind": "speed", "line": "Two", "factor": 2}, 1, "has no service"),
+        ({"kind": "delay", "line": "Two", "minutes": 5}, 1, "has no service"),
+        ({"kind": "fare", "line": "Two", "price": 0}, 1, "has no service"),
+        ({"kind": "fare", "price": 0}, 1, None),
+    ],
+)
+def test_change_that_meets_no_vehicle_is_warned_of(timetable, change, days, warning):
+    text, dates = "One A 08:00 B 08:10\nTwo B 05:00 C 05:10", [TUESDAY, TUESDAY + dt.timedelta(1)][:days]
+    [daily], (one, two) = (feed_tables(text)[name] for name in ("calendar", "trips"))
+    calendar = [daily, daily | {"service_id": "later", "tuesday": 0}]
+    city = timetable(text, calendar=calendar, trips=[one, two | {"service_id": "later"}]).city
+    new_line = {"kind": "add_line", "name": "New", "stops": ["A", "B"], "minutes": 30}
+    apply_changes(city, [as_change(new_line), as_change(change)], dates, problems := Problems())
+    assert [warning in it.message for it in problems.found] == [True] * bool(warning)

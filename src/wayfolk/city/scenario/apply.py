@@ -12,9 +12,10 @@ from wayfolk.city.land_use.places import as_places, usual_place
 from wayfolk.city.scenario import lookup, street_works
 from wayfolk.city.scenario.new_lines import with_line, with_stops
 from wayfolk.city.scenario.targets import Scenario, Target
-from wayfolk.city.transit.service import stretches_between
+from wayfolk.city.transit.service import service_on, stretches_between
 from wayfolk.city.transit.timetable import Timetable
 from wayfolk.core.arrays import Floats, Ints
+from wayfolk.core.clock import DAY_END_S, DAY_START_S
 from wayfolk.core.errors import InputError
 from wayfolk.core.geo import to_xyz
 from wayfolk.core.problems import Problems
@@ -27,6 +28,8 @@ _NOTHING_TO_CHANGE: dict[type[Change], str] = {
     kinds.RoadLanes: "No such street would have a lane left for cars. To leave none, use close_road.",
     kinds.CycleRoute: "No such street is shared by bicycles and cars. For a new path, use add_road.",
 }
+_OF_VEHICLES = kinds.CloseLine, kinds.CloseStop, kinds.SetHeadway, kinds.Speed, kinds.Delay, kinds.Fare
+_UNSERVED = "does nothing, since its line or stop has no service on its dates; try another start"
 
 
 def apply_changes(
@@ -34,14 +37,28 @@ def apply_changes(
 ) -> City:
     targets: list[Target[Change]] = []
     for number, change in enumerate(changes, start=1):
+        name, its_dates = f"change {number} ({change.kind})", list(filter(change.holds_on, dates))
         try:
             city, found = _apply(city, change, dates[0])
         except InputError as error:
-            raise InputError(f"Change {number} ({change.kind}): {error}") from None
+            raise InputError(f"{name.capitalize()}: {error}") from None
         targets += found
-        if not any(map(change.holds_on, dates)):
-            problems.add("scenario", f"change {number} ({change.kind}) holds on none of the run's dates")
+        if not its_dates:
+            problems.add("scenario", f"{name} holds on none of the run's dates")
+        elif isinstance(change, _OF_VEHICLES) and not any(
+            _is_served(found[0], date, city.timetable, Scenario(tuple(targets))) for date in its_dates
+        ):
+            problems.add("scenario", f"{name} {_UNSERVED}")
     return replace(city, scenario=Scenario(tuple(targets)))
+
+
+def _is_served(target: Target[Change], date: dt.date, timetable: Timetable, scenario: Scenario) -> bool:
+    """Say whether a vehicle of its lines runs on a date, and passes its stop if it names any."""
+    service = service_on(date, timetable, Scenario(tuple(scenario.on(date, kinds.AddLine))))
+    calls = service.calls[np.isin(timetable.route_of(service.runs.trip), target.rows)[service.calls.run]]
+    calls = calls[(calls.depart_s >= DAY_START_S) & (calls.depart_s < DAY_END_S)]
+    stops = timetable.halts.stop[calls.halt]
+    return bool(np.isin(stops, np.concatenate(target.stops)).any() if target.stops else len(stops))
 
 
 def _apply(city: City, given: Change, start: dt.date) -> tuple[City, list[Target[Change]]]:
