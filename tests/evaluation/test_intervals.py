@@ -2,7 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from wayfolk.evaluation.intervals import difference_of
+from wayfolk.evaluation.intervals import Difference, difference_of
 
 
 def households(random, count, seed=0, effect=0.1):
@@ -28,3 +28,10 @@ def test_seeds_that_disagree_widen_it():
         difference_of(it, "rides", "trips", is_paired=True) for it in (table, table.with_columns(seed=0))
     )
     assert (apart.change, apart.margin > 5 * pooled.margin) == (pooled.change, True)
+
+
+@pytest.mark.parametrize(
+    ("base", "change", "is_clear"), [(2e9, 5e-7, False), (0, -1e-15, False), (2e6, 1, True), (0, -1e-4, True)]
+)
+def test_rounding_is_no_change_though_there_is_no_margin(base, change, is_clear):
+    assert Difference(base, base + change, change, 0.0).is_clear == is_clear

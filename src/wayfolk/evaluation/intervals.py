@@ -9,6 +9,8 @@ from scipy.special import stdtrit
 
 from wayfolk.core.arrays import NORMAL, Floats
 
+_ROUNDING = 1e-9
+
 
 @dataclass(frozen=True)
 class Difference:
@@ -20,7 +22,12 @@ class Difference:
 
     @property
     def is_clear(self) -> bool:
-        return abs(self.change) > self.margin
+        return is_beyond(self.change, self.margin, size=self.base)
+
+
+def is_beyond(change: float, margin: float, *, size: float = 1.0) -> bool:
+    """Sums of the same numbers in another order differ by a trace of their `size`, which is no change."""
+    return abs(change) > margin + _ROUNDING * max(abs(size), 1)
 
 
 def difference_of(

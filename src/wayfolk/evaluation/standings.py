@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from wayfolk.core.geo import METRES_PER_DEGREE
-from wayfolk.evaluation.intervals import difference_of
+from wayfolk.evaluation.intervals import difference_of, is_beyond
 from wayfolk.runs.run import Run
 
 _AGES = {"under 18": 0, "18 to 29": 18, "30 to 64": 30, "65 and over": 65}
@@ -32,7 +32,7 @@ class Standing:
 
     @property
     def is_clear(self) -> bool:
-        return abs(self.gain) > self.margin
+        return is_beyond(self.gain, self.margin)
 
 
 def usual_groups() -> list[pl.Expr]:

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from wayfolk.core.clock import count_of
-from wayfolk.evaluation.intervals import jackknife_margin
+from wayfolk.evaluation.intervals import is_beyond, jackknife_margin
 from wayfolk.experiments.budget import Spent
 from wayfolk.experiments.designs import Arm
 from wayfolk.experiments.measures import DAILY, MEASURES, Outcome, least_margin, measure
@@ -90,7 +90,7 @@ def results_of(setup: Setup, rounds: Sequence[Round], spent: Spent) -> Results:
 def _in_words(row: dict[str, Any]) -> str:
     digits = MEASURES[row["measure"]].digits
     margin = "" if row["margin"] is None else f" ± {row['margin']:,.{digits}f}"
-    is_clear = row["change_margin"] is not None and abs(row["change"]) > row["change_margin"] + 1e-9
+    is_clear = row["change_margin"] is not None and is_beyond(row["change"], row["change_margin"])
     return f"{row['value']:,.{digits}f}{margin}{'*' * is_clear}"
 
 
