@@ -27,5 +27,5 @@ for name, figure in QUESTIONS.items():
     for total in (figure, "Kilometres driven", "Fare revenue", "Gain, in hours of riding"):
         day = found.totals[total].day
         verdict = "" if day.is_clear else ", which this sample cannot tell from none"
-        print(f"  {total}: {day.change:+,.0f} +/- {day.margin:,.0f} a day{verdict}")
-    print(*(f"  {it}\n" for it in found.advice), sep="", flush=True)
+        print(f"  {total}: {day.change:+z,.0f} +/- {day.margin:,.0f} a day{verdict}")
+    print(*(f"  {it}\n" for it in (*found.warnings, *found.advice)), sep="", flush=True)
