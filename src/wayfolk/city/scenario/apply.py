@@ -28,7 +28,6 @@ _NOTHING_TO_CHANGE: dict[type[Change], str] = {
     kinds.RoadLanes: "No such street would have a lane left for cars. To leave none, use close_road.",
     kinds.CycleRoute: "No such street is shared by bicycles and cars. For a new path, use add_road.",
 }
-_OF_VEHICLES = kinds.CloseLine, kinds.CloseStop, kinds.SetHeadway, kinds.Speed, kinds.Delay, kinds.Fare
 _UNSERVED = "does nothing, since its line or stop has no service on its dates; try another start"
 
 
@@ -45,7 +44,7 @@ def apply_changes(
         targets += found
         if not its_dates:
             problems.add("scenario", f"{name} holds on none of the run's dates")
-        elif isinstance(change, _OF_VEHICLES) and not any(
+        elif isinstance(change, (*kinds.TIMETABLED, kinds.Fare)) and not any(
             _is_served(found[0], date, city.timetable, Scenario(tuple(targets))) for date in its_dates
         ):
             problems.add("scenario", f"{name} {_UNSERVED}")
